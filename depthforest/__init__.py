@@ -1,0 +1,38 @@
+"""Body tracking from a depth camera on one CPU core.
+
+The names in `__all__`, and the estimators in `depthforest.forest`, are the public interface.
+Every other module is internal and may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from depthforest.camera import Camera, Floor
+    from depthforest.errors import DepthforestError
+    from depthforest.skeleton import JOINT_NAMES, PART_NAMES, JointState, Parts, Person
+    from depthforest.sources import open_source
+    from depthforest.tracker import Tracker
+
+__all__ = [
+    "JOINT_NAMES",
+    "PART_NAMES",
+    "Camera",
+    "DepthforestError",
+    "Floor",
+    "JointState",
+    "Parts",
+    "Person",
+    "Tracker",
+    "open_source",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `depthforest --help` does not wait for NumPy and Numba."""
+    if name in __all__:
+        for module in ("errors", "camera", "skeleton", "tracker", "sources"):
+            if value := getattr(import_module(f"{__name__}.{module}"), name, None):
+                globals()[name] = value
+                return value
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

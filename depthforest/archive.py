@@ -1,0 +1,104 @@
+"""The container of models, shards and assets: a zip of `header.json` and `.npy` arrays."""
+
+import io
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from depthforest.errors import DepthforestError
+
+ASSETS = Path(__file__).parent / "assets"
+MAX_UNPACKED_BYTES = 2**30
+
+
+@contextmanager
+def written_whole(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that replaces `path` only once it is complete."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_archive(
+    path: Path,
+    kind: str,
+    version: int,
+    header: Mapping[str, Any],
+    arrays: Mapping[str, np.ndarray],
+    level: int = 6,
+) -> None:
+    """Write an archive; equal contents give equal bytes. `level` is zlib's."""
+    with written_whole(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+
+        def add(name: str, data: bytes) -> None:
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, level)
+
+        add("header.json", json.dumps({"kind": kind, "version": version, **header}).encode())
+        for name, array in arrays.items():
+            buffer = io.BytesIO()
+            np.save(buffer, array, allow_pickle=False)
+            add(f"{name}.npy", buffer.getvalue())
+
+
+@contextmanager
+def read_archive(
+    path: Path, kind: str, version: int
+) -> Iterator[tuple[dict[str, Any], dict[str, np.ndarray]]]:
+    """Yield the header and arrays of an archive of this kind, up to this version.
+
+    Check the contents inside the `with` block: a missing key or a `ValueError` raised there is
+    reported as a damaged file.
+    """
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise DepthforestError(f"{path} unpacks to over 1 GiB; use a smaller {kind}")
+            header = json.loads(archive.read("header.json"))
+            if header["kind"] != kind:
+                raise DepthforestError(f"{path} is a {header['kind']!r} file; give a {kind}")
+            if header["version"] > version:
+                raise DepthforestError(
+                    f"{path} has format version {header['version']}, and this depthforest reads "
+                    f"up to {version}; upgrade depthforest"
+                )
+            arrays = {
+                name.removesuffix(".npy"): np.lib.format.read_array(io.BytesIO(archive.read(name)))
+                for name in archive.namelist()
+                if name.endswith(".npy")
+            }
+        yield header, arrays
+    except DepthforestError:
+        raise
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        raise DepthforestError(f"cannot read {path}: {error.strerror}; give a {kind}") from error
+    except (
+        *(zipfile.BadZipFile, zlib.error, EOFError, OSError, MemoryError, RuntimeError),
+        *(LookupError, TypeError, ValueError),
+    ) as error:
+        cause = str(error).partition("\n")[0]
+        raise DepthforestError(
+            f"{path} is damaged or is not a {kind} ({cause}); copy it or make it again"
+        ) from error
+
+
+def expect(array: np.ndarray, dtype: Any, *shape: int | None) -> np.ndarray:
+    """Give back a stored array, contiguous, if its type and shape (None: any length) are right."""
+    fits = array.ndim == len(shape) and all(
+        wanted in (None, length) for wanted, length in zip(shape, array.shape, strict=True)
+    )
+    if array.dtype != dtype or not fits:
+        raise ValueError(f"an array is {array.dtype} {array.shape}, not {np.dtype(dtype)} {shape}")
+    if array.dtype.kind == "f" and not np.isfinite(array).all():
+        raise ValueError("an array holds NaN or infinity")
+    return np.ascontiguousarray(array)

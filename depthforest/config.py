@@ -1,0 +1,56 @@
+"""Reading a TOML file into checked settings."""
+
+import tomllib
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from depthforest.errors import DepthforestError
+
+MAX_CONFIG_BYTES = 2**20
+
+
+class Section(BaseModel):
+    """A table of a config: frozen, and with no unknown keys."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, table: Any) -> Any:
+        for key in table if isinstance(table, dict) else ():
+            if key not in cls.model_fields:
+                known = get_close_matches(key, cls.model_fields, 1) or cls.model_fields
+                raise ValueError(f"unknown key {key!r}; use {' or '.join(known)}")
+        return table
+
+
+Settings = TypeVar("Settings", bound=Section)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MAX_CONFIG_BYTES:
+            raise DepthforestError(f"{path} is over 1 MiB; give a TOML config")
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise DepthforestError(f"cannot read {path}: {error.strerror}; give a config") from error
+    except UnicodeDecodeError as error:
+        raise DepthforestError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+    except tomllib.TOMLDecodeError as error:
+        raise DepthforestError(f"{path} is not valid TOML: {error}; correct that line") from error
+
+
+def check(schema: type[Settings], table: Any, where: str | Path) -> Settings:
+    """Validate a table, and name the first key that is wrong."""
+    try:
+        return schema.model_validate(table)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"]))
+        if not isinstance(first["input"], dict):
+            key += f" = {first['input']!r}"
+        cause = first["msg"].removeprefix("Value error, ")
+        raise DepthforestError(": ".join(filter(None, (str(where), key, cause)))) from error
