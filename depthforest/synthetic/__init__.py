@@ -1,0 +1,1 @@
+"""Labelled depth frames of rendered people: bodies, poses, cameras, sensors and shards."""

@@ -1,0 +1,132 @@
+"""A z-buffer rasteriser.
+
+It works on rays, not on projected corners, so a triangle that passes behind the camera needs no
+clipping (Olano and Greer 1997). The ray `d = (x, y, 1)` meets the triangle `a, b, c` if
+`d.(b x c)`, `d.(c x a)` and `d.(a x b)` all have the sign of `V = a.(b x c)`, at the depth `V`
+over their sum.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from depthforest.camera import Camera
+from depthforest.jit import kernel
+
+NEAR_M = 0.05
+
+
+class Surface(NamedTuple):
+    """What lies under each pixel of a window on the picture."""
+
+    top: int
+    left: int
+    depth_m: np.ndarray
+    """(h, w) float32; infinite where nothing is."""
+    triangle: np.ndarray
+    """(h, w) int32; -1 where nothing is."""
+    facing: np.ndarray
+    """(h, w) float32 cosine between the ray and the surface's normal."""
+
+
+def rasterise(points: np.ndarray, triangles: np.ndarray, camera: Camera, margin: int) -> Surface:
+    """Draw camera-frame triangles, in the least window that holds them and `margin` pixels more."""
+    points = np.ascontiguousarray(points, np.float32)
+    triangles = np.ascontiguousarray(triangles, np.int32)
+    if triangles.size and not 0 <= triangles.min() <= triangles.max() < len(points):
+        raise ValueError("a triangle names a vertex that the mesh lacks")
+    if not np.isfinite(points).all():
+        raise ValueError("a vertex is NaN or infinite")
+    size = camera.height, camera.width
+    return Surface(*_rasterise(points, triangles, *camera.intrinsics, *size, margin))
+
+
+@kernel
+def _span(low: float, high: float, start: int, stop: int) -> tuple[int, int]:
+    """The whole numbers from `low` to `high` that are in `range(start, stop)`, as a range."""
+    first = math.ceil(min(max(low, start), stop))
+    return first, max(first, math.floor(min(max(high, start - 1), stop - 1)) + 1)
+
+
+@kernel
+def _edge(p: tuple, q: tuple, sign: float) -> tuple[float, float, float]:
+    x, y, z = p[1] * q[2] - p[2] * q[1], p[2] * q[0] - p[0] * q[2], p[0] * q[1] - p[1] * q[0]
+    return sign * x, sign * y, sign * z
+
+
+@kernel
+def _corner(points: np.ndarray, index: int) -> tuple:
+    return np.float64(points[index, 0]), np.float64(points[index, 1]), np.float64(points[index, 2])
+
+
+@kernel
+def _rasterise(
+    points: np.ndarray,
+    triangles: np.ndarray,
+    fx: float,
+    fy: float,
+    cx: float,
+    cy: float,
+    height: int,
+    width: int,
+    margin: int,
+) -> tuple[int, int, np.ndarray, np.ndarray, np.ndarray]:
+    # Each vertex's least and greatest column and row: unbounded if it is behind the camera.
+    reach = np.empty((len(points), 4))
+    u0, u1, v0, v1 = math.inf, -math.inf, math.inf, -math.inf
+    for i in range(len(points)):
+        x, y, z = _corner(points, i)
+        u, v, slack = 0.0, 0.0, math.inf
+        if z > 1e-3:
+            u, v, slack = fx * x / z + cx, fy * y / z + cy, 1e-6
+        reach[i, 0], reach[i, 1] = u - slack, u + slack
+        reach[i, 2], reach[i, 3] = v - slack, v + slack
+        u0, u1 = min(u0, u - slack), max(u1, u + slack)
+        v0, v1 = min(v0, v - slack), max(v1, v + slack)
+    top, bottom = _span(v0 - margin, v1 + margin, 0, height)
+    left, right = _span(u0 - margin, u1 + margin, 0, width)
+    shape = (bottom - top, right - left)
+    depth = np.full(shape, np.inf, np.float32)
+    nearest = np.full(shape, -1, np.int32)
+    facing = np.zeros(shape, np.float32)
+    per_fx, per_fy = 1 / fx, 1 / fy
+
+    for t in range(len(triangles)):
+        i, j, k = triangles[t, 0], triangles[t, 1], triangles[t, 2]
+        u0 = min(reach[i, 0], reach[j, 0], reach[k, 0])
+        u1 = max(reach[i, 1], reach[j, 1], reach[k, 1])
+        v0 = min(reach[i, 2], reach[j, 2], reach[k, 2])
+        v1 = max(reach[i, 3], reach[j, 3], reach[k, 3])
+        columns, rows = _span(u0, u1, left, right), _span(v0, v1, top, bottom)
+        if columns[0] == columns[1] or rows[0] == rows[1]:
+            continue
+        a, b, c = _corner(points, i), _corner(points, j), _corner(points, k)
+        e = _edge(b, c, 1.0)
+        volume = a[0] * e[0] + a[1] * e[1] + a[2] * e[2]
+        if volume == 0 or max(a[2], b[2], c[2]) < NEAR_M:
+            continue
+        sign = math.copysign(1.0, volume)
+        e, f, g = _edge(b, c, sign), _edge(c, a, sign), _edge(a, b, sign)
+        area = (e[0] + f[0] + g[0]) ** 2 + (e[1] + f[1] + g[1]) ** 2 + (e[2] + f[2] + g[2]) ** 2
+        for row in range(rows[0], rows[1]):
+            y = (row - cy) * per_fy
+            first, stop = columns
+            if stop - first > 12:  # Walls and floors: solve for the row's ends.
+                for edge in (e, f, g):
+                    if edge[0] != 0:
+                        end = cx - fx * (edge[1] * y + edge[2]) / edge[0]
+                        low, high = (end - 1, math.inf) if edge[0] > 0 else (-math.inf, end + 1)
+                        first, stop = _span(low, high, first, stop)
+            for column in range(first, stop):
+                x = (column - cx) * per_fx
+                we, wf = e[0] * x + e[1] * y + e[2], f[0] * x + f[1] * y + f[2]
+                wg = g[0] * x + g[1] * y + g[2]
+                if min(we, wf, wg) < 0:
+                    continue
+                z = sign * volume / (we + wf + wg)
+                at = (row - top, column - left)
+                if NEAR_M <= z < depth[at]:
+                    depth[at], nearest[at] = z, t
+                    facing[at] = (we + wf + wg) / math.sqrt(area * (x * x + y * y + 1))
+    return top, left, depth, nearest, facing

@@ -1,0 +1,37 @@
+"""A camera placed in the world."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from depthforest.camera import Camera, Floor
+from depthforest.synthetic.mesh import move, turn
+
+_LEVEL = np.diag([1.0, -1.0, -1.0])
+
+
+def aim(tilt_deg: float = 0.0, pan_deg: float = 0.0, roll_deg: float = 0.0) -> np.ndarray:
+    """The world-to-camera rotation of a camera that looks along -z when all three are 0.
+
+    Tilt is downwards and pan is to the camera's left. Tilt and roll are those of `Floor`.
+    """
+    return turn("z", roll_deg) @ turn("x", tilt_deg) @ _LEVEL @ turn("y", -pan_deg)
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    camera: Camera
+    rotation: np.ndarray
+    """(3, 3), from world axes to camera axes; see `aim`."""
+    position: ArrayLike
+    """The camera's place in the world."""
+
+    @property
+    def floor(self) -> Floor:
+        x, y, z = self.rotation[:, 1].tolist()
+        return Floor((x, y, z), float(np.asarray(self.position)[1]))
+
+    def to_camera(self, points: np.ndarray) -> np.ndarray:
+        """(N, 3) world points in the camera frame, as float32."""
+        return move(points, self.rotation, -self.rotation @ np.asarray(self.position))
