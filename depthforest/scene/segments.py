@@ -1,0 +1,78 @@
+"""What is left when the floor is taken away, in pieces of unbroken surface."""
+
+import numpy as np
+
+from depthforest.jit import kernel
+from depthforest.scene.floor import thickness_m
+from depthforest.scene.grid import step_mm
+
+NO_PLANE = np.array([0.0, 0.0, 0.0, 1.0])
+"""A plane that everything is a metre above."""
+
+
+@kernel
+def remove_floor(cells: np.ndarray, lens: np.ndarray, plane: np.ndarray) -> np.ndarray:
+    """A copy of `cells` with 0 on and under the plane."""
+    solid = np.empty_like(cells)
+    slope, height = np.float32(plane[0] / lens[0]), np.float32(plane[3])
+    for row in range(cells.shape[0]):
+        start = plane[1] * (row - lens[3]) / lens[1] + plane[2] - plane[0] * lens[2] / lens[0]
+        source, target, offset = cells[row], solid[row], np.float32(start)
+        for column in range(len(source)):
+            z = np.float32(source[column]) * np.float32(0.001)
+            above = z * (offset + slope * np.float32(column)) + height > thickness_m(z)
+            target[column] = source[column] if above else 0
+    return solid
+
+
+@kernel
+def _root(parents: np.ndarray, run: int) -> int:
+    while parents[run] != run:
+        parents[run] = parents[parents[run]]
+        run = parents[run]
+    return run
+
+
+@kernel
+def find_segments(solid: np.ndarray) -> tuple[np.ndarray, int]:
+    """Label the 4-connected surfaces from 1: (rows, columns) int32, and how many there are."""
+    rows, columns = solid.shape
+    segments = np.zeros((rows, columns), np.int32)
+    parents = np.empty(rows * columns + 1, np.int32)
+    spans = np.empty((rows, 2), np.int64)
+    parents[0] = runs = 0
+    for row in range(rows):
+        here, above = solid[row], solid[max(row - 1, 0)]
+        own, others = segments[row], segments[max(row - 1, 0)]
+        first, last = columns, -1
+        for column in range(columns):
+            first = min(first, column if here[column] else columns)
+            last = max(last, column if here[column] else -1)
+        spans[row, 0], spans[row, 1] = first, last + 1
+        before, joined = 0, 0
+        for at in range(np.uint64(first), np.uint64(last + 1)):
+            z = np.int64(here[at])
+            if z:
+                step = step_mm(z)
+                if abs(z - before) > step:
+                    runs += 1
+                    parents[runs], joined = runs, 0
+                own[at] = runs
+                if others[at] != joined and abs(z - np.int64(above[at])) <= step:
+                    joined = others[at]
+                    a, b = _root(parents, runs), _root(parents, joined)
+                    parents[max(a, b)] = min(a, b)
+            before = z
+    # A parent is never later than its child, so one pass in order numbers them all.
+    count = 0
+    for run in range(1, runs + 1):
+        if parents[run] == run:
+            count += 1
+            parents[run] = count
+        else:
+            parents[run] = parents[parents[run]]
+    for row in range(rows):
+        own = segments[row]
+        for at in range(np.uint64(spans[row, 0]), np.uint64(spans[row, 1])):
+            own[at] = parents[np.uint32(own[at])]
+    return segments, count
