@@ -1,0 +1,97 @@
+"""Depth frames from any camera or recording.
+
+Each camera or format is one module with a function `open_stream` (see `stream.py`). `Source`
+turns what that yields into millimetres seen by a pinhole camera.
+"""
+
+from functools import partial
+from importlib import import_module
+from os import PathLike, fspath
+from pathlib import Path
+
+from depthforest.camera import Camera
+from depthforest.errors import DepthforestError
+from depthforest.sources.source import Source
+from depthforest.sources.stream import Frame, Options
+
+__all__ = ["Frame", "Source", "open_source"]
+
+_SUFFIXES = {
+    "recording": (".dfrec",),
+    "arrays": (".npy", ".npz"),
+    "images": (".png", ".tif", ".tiff", ".jpg", ".jpeg"),
+    "video": (".mkv", ".avi", ".nut", ".mov", ".mp4", ".m4v", ".webm", ".y4m"),
+    "ros": (".bag", ".db3", ".mcap"),
+    "openni": (".oni",),
+    "pcd": (".pcd",),
+    "raw": (".raw",),
+}
+
+
+def open_source(
+    spec: str | int | PathLike[str],
+    *,
+    camera: Camera | str | PathLike[str] | None = None,
+    unit: str | float | None = None,
+    no_reading: float | None = None,
+    size: tuple[int, int] | None = None,
+    rate: float | None = None,
+    stream: str | None = None,
+    live: bool | None = None,
+    colour: bool = False,
+    undistort: bool = True,
+) -> Source:
+    """Open a camera or a recording. Use the result in a `with` block, and iterate over it.
+
+    Args:
+        spec: a file or folder; a webcam's number or device; `realsense[:SERIAL]`;
+            `openni[:URI]`; `webcam:ANYTHING_OPENCV_CAPTURES`; or `-` for raw frames on
+            standard input.
+        camera: intrinsics, in place of the source's own: a `Camera`, a preset's name,
+            `"fx,fy,cx,cy"`, or a JSON or YAML file.
+        unit: what one count means, in place of the source's own: metres, or text like `"0.25mm"`.
+        no_reading: a stored value that means "no reading", besides 0, 65535, NaN and infinity.
+        size: width and height, of raw frames or to ask a camera for.
+        rate: frames a second, of a source without times or to ask a camera for; 0 for
+            unrelated stills.
+        stream: the topic, track, array or file pattern, where a source has several.
+        live: True plays a recording at its own pace and drops late frames; False takes every
+            frame of a camera or pipe.
+        colour: read 8-bit pictures as a colour camera's, even if they look like depth.
+        undistort: remove the lens distortion that the source or intrinsics file describes.
+    """
+    options = Options(camera, unit, no_reading, size, rate, stream, live, colour, undistort)
+    name = str(spec) if isinstance(spec, int) else fspath(spec)
+    backend = import_module(f"{__name__}.{_backend(name)}")
+    return Source(
+        "standard input" if name == "-" else name,
+        partial(backend.open_stream, name, options),
+        options,
+    )
+
+
+def _backend(name: str) -> str:
+    path = Path(name)
+    scheme = name.partition(":")[0]
+    if name == "-" or path.is_fifo():
+        return "raw"
+    if path.is_char_device():
+        return "webcam"
+    if not name or not path.exists():
+        if name.isdecimal() or name.startswith("/dev/video"):
+            return "webcam"
+        if scheme in ("realsense", "openni", "webcam"):
+            return scheme
+        raise DepthforestError(
+            f"there is no file or folder {name!r}; give one, a webcam's number, "
+            "'realsense', 'openni', or '-' for standard input"
+        )
+    if path.is_dir():
+        if (path / "metadata.yaml").is_file():
+            return "ros"
+        return "pcd" if any(path.glob("*.pcd")) else "images"
+    for backend, suffixes in _SUFFIXES.items():
+        if path.suffix.lower() in suffixes:
+            return backend
+    known = " ".join(suffix for suffixes in _SUFFIXES.values() for suffix in suffixes)
+    raise DepthforestError(f"{name} has no suffix that names a depth format; use one of {known}")

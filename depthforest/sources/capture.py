@@ -1,0 +1,68 @@
+"""The thread that reads a live source, so that a slow consumer never builds up latency."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+
+from depthforest.sources.stream import Frame
+
+# A read that is stuck in a driver or on a silent pipe cannot be interrupted, only abandoned.
+_JOIN_S = 1.5
+
+
+class Capture:
+    """Keeps the newest `backlog` frames, and counts those that are pushed out.
+
+    `read` is given a function that waits some seconds and says whether to stop. The thread
+    itself calls `release`, so that no device is closed in the middle of a read.
+    """
+
+    def __init__(
+        self,
+        read: Callable[[Callable[[float], bool]], Iterator[Frame]],
+        release: Callable[[], None],
+        backlog: int,
+    ) -> None:
+        self.dropped = 0
+        self._waiting: deque[Frame] = deque(maxlen=backlog)
+        self._changed = threading.Condition()
+        self._stopping = threading.Event()
+        self._ended = False
+        self._error: Exception | None = None
+        self._thread = threading.Thread(
+            target=self._run, args=(read(self._stopping.wait), release), name="capture", daemon=True
+        )
+        self._thread.start()
+
+    def poll(self, timeout_s: float) -> Iterator[Frame | None]:
+        while not self._stopping.is_set():
+            with self._changed:
+                self._changed.wait_for(lambda: self._waiting or self._ended, timeout_s)
+                frame = self._waiting.popleft() if self._waiting else None
+                ended = self._ended
+            if frame is None and ended:
+                if self._error:
+                    raise self._error
+                return
+            yield frame
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._thread.join(_JOIN_S)
+
+    def _run(self, frames: Iterator[Frame], release: Callable[[], None]) -> None:
+        try:
+            for frame in frames:
+                with self._changed:
+                    self.dropped += len(self._waiting) == self._waiting.maxlen
+                    self._waiting.append(frame)
+                    self._changed.notify()
+                if self._stopping.is_set():
+                    break
+        except Exception as error:
+            self._error = error
+        finally:
+            with self._changed:
+                self._ended = True
+                self._changed.notify()
+            release()

@@ -1,0 +1,245 @@
+"""An open source: one place that settles intrinsics, units and times for every backend."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack
+from itertools import chain
+from typing import Self
+
+import cv2
+import numpy as np
+
+from depthforest.camera import Camera
+from depthforest.errors import DepthforestError
+from depthforest.sources import intrinsics, units
+from depthforest.sources.capture import Capture
+from depthforest.sources.presets import PRESETS
+from depthforest.sources.stream import Frame, Options, Stream, check_size, log, lost_metres
+
+ASSUMED_FPS = 30.0
+RETRY_S = 0.5
+
+
+class Source:
+    """Frames from a camera or a recording. It can be iterated over once."""
+
+    camera: Camera
+    fps: float | None
+    """The stated frame rate."""
+    frame_count: int | None
+    live: bool
+    """Frames come at their own pace, and only the newest is kept."""
+    stills: bool
+    """Frames are unrelated: reset the tracker before each."""
+    guessed_depth: bool
+    """Depth is a stand-in made from a colour picture: track it with the model "webcam"."""
+    unit: str
+    """What one stored count means, as `--unit` would say it."""
+    description: str
+
+    def __init__(
+        self, name: str, opener: Callable[[], AbstractContextManager[Stream]], options: Options
+    ) -> None:
+        self._name, self._opener, self._options = name, opener, options
+        self._resources = ExitStack()
+        self._capture: Capture | None = None
+        self._unplugged = False
+        try:
+            self._configure(self._connect())
+        except BaseException as error:
+            self._resources.close()
+            if isinstance(error, Exception):
+                raise self._explain(error) from error
+            raise
+        self._frames = self._read()
+
+    @property
+    def dropped(self) -> int:
+        """Frames of a live source that a newer one replaced before they were taken."""
+        return self._capture.dropped if self._capture else 0
+
+    @property
+    def prompt(self) -> str | None:
+        """What the person at the camera should be told now."""
+        if self._unplugged:
+            return "The camera is unplugged; waiting for it"
+        return self._cutout.prompt if self._cutout else None
+
+    def __iter__(self) -> Iterator[Frame]:
+        return (frame for frame in self.poll() if frame)
+
+    def poll(self, timeout_s: float = 0.1, backlog: int = 1) -> Iterator[Frame | None]:
+        """The frames, with a None whenever a live source has been silent for `timeout_s`.
+
+        That lets a window or a stop signal be served while a camera is unplugged. A live source
+        keeps its newest `backlog` frames.
+        """
+        if not self.live:
+            return self._frames
+        if not self._capture:
+            self._capture = Capture(self._read_live, self._resources.close, backlog)
+        return self._capture.poll(timeout_s)
+
+    def close(self) -> None:
+        if self._capture:
+            self._capture.stop()
+        else:
+            self._frames = iter(())
+            self._resources.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _connect(self) -> np.ndarray:
+        """Open the backend, and look at its first picture without using it up."""
+        self._stream = stream = self._resources.enter_context(self._opener())
+        first = next(stream.frames, None)
+        if first is None:
+            raise DepthforestError("it has no depth frames; give a source that has some")
+        stream.frames = chain([first], stream.frames)
+        check_size(*first[0].shape[1::-1])
+        return first[0]
+
+    def _configure(self, first: np.ndarray) -> None:
+        stream, options = self._stream, self._options
+        self._shape = first.shape
+        self._cutout, self._map, self._unit_unchecked = None, None, False
+        if stream.colour:
+            from depthforest.sources.colour import Cutout
+
+            self._cutout = Cutout(first, options, stream.fps or ASSUMED_FPS)
+            self.camera, self.unit = self._cutout.camera, "1mm"
+        else:
+            if first.dtype.kind not in "uif" or first.dtype.itemsize == 1 or first.ndim != 2:
+                raise lost_metres(f"frames are {first.dtype} of shape {first.shape}")
+            self._settle_lens(*first.shape[::-1])
+            self._settle_unit(first)
+        fps = (
+            stream.fps if options.rate is None or (stream.replugs and stream.fps) else options.rate
+        )
+        if fps is not None and not (fps == 0 or 1e-3 <= fps <= 1e6):
+            raise DepthforestError(f"its frame rate is {fps:g}; pass --rate")
+        self.fps, self.stills, self.frame_count = fps or None, fps == 0, stream.frame_count
+        self.live = stream.live if options.live is None else options.live
+        self.guessed_depth = stream.colour or stream.guessed_depth
+        self.description = f"{stream.kind}, {self.camera.width}x{self.camera.height}"
+        self.description += f" at {self.fps:.4g} fps" if self.fps else ""
+        self.description += ", depth is a guess" if self.guessed_depth else f", unit {self.unit}"
+
+    def _settle_lens(self, width: int, height: int) -> None:
+        lens = self._stream.lens
+        if self._options.camera is not None:
+            lens = intrinsics.given_lens(self._options.camera, width, height)
+        if lens is None:
+            raise DepthforestError(f"this {self._stream.kind} has no intrinsics; {intrinsics.CURE}")
+        lens = intrinsics.fit(lens, width, height)
+        self.camera = lens.camera
+        if self._options.undistort:
+            self._map = intrinsics.undistortion_map(lens)
+
+    def _settle_unit(self, first: np.ndarray) -> None:
+        options, whole = self._options, first.dtype.kind != "f"
+        if options.unit is not None:
+            self._unit = units.parse_unit(options.unit)
+        elif self._stream.unit_m is not None:
+            self._unit = units.parse_unit(self._stream.unit_m)
+        else:
+            preset = PRESETS.get(str(options.camera))
+            self._unit = (preset.unit_m if preset else 0.001) if whole else 1.0
+            self._unit_unchecked = True
+            self._check_unit(first)
+            if not preset:
+                name = units.unit_name(self._unit)
+                log.warning("%s states no depth unit: assuming --unit %s", self._name, name)
+        self.unit = units.unit_name(self._unit)
+
+    def _check_unit(self, values: np.ndarray) -> None:
+        if self._unit_unchecked:
+            judged = units.check_assumed(values, float(self._unit), self._options.no_reading)
+            self._unit_unchecked = not judged
+
+    def _to_depth(self, values: np.ndarray) -> np.ndarray:
+        if values.shape != self._shape:
+            raise DepthforestError(
+                f"the frames change shape from {self._shape} to {values.shape}; "
+                "keep each size in a source of its own"
+            )
+        if self._cutout:
+            return self._cutout.update(values)
+        self._check_unit(values)
+        depth = units.convert(values, self._unit, self._options.no_reading)
+        if self._map is not None:
+            depth = cv2.remap(depth, self._map, None, cv2.INTER_NEAREST)  # type: ignore[call-overload]
+        return depth
+
+    def _read(self, start_s: float = 0.0) -> Iterator[Frame]:
+        """The frames of the present connection, with times from `start_s`."""
+        stream, count, origin = self._stream, 0, None
+        try:
+            for values, stamp in stream.frames:
+                arrival = time.perf_counter()
+                if stamp is None:
+                    by_clock = stream.replugs or (stream.live and not self.fps)
+                    stamp = arrival if by_clock else count / (self.fps or ASSUMED_FPS)
+                    if count == 1 and not (by_clock or self.fps or self.stills):
+                        log.warning("%s has no times: assuming --rate 30", self._name)
+                if not math.isfinite(stamp):
+                    raise ValueError(f"a time of {stamp}")
+                origin = stamp if origin is None else origin
+                yield Frame(self._to_depth(values), float(stamp - origin + start_s), arrival)
+                count += 1
+        except Exception as error:
+            if isinstance(error, DepthforestError) or not count:
+                raise self._explain(error) from error
+            if not stream.replugs:
+                log.warning(
+                    "%s is cut short or damaged after %d frames (%s); the rest is lost",
+                    *(self._name, count, _cause(error)),
+                )
+
+    def _read_live(self, stopped: Callable[[float], bool]) -> Iterator[Frame]:
+        """Runs on the capture thread. `stopped(seconds)` waits, and says whether to give up."""
+        began = time.perf_counter()
+        for frame in self._frames:
+            if not self._stream.live:
+                stopped(began + frame.timestamp - time.perf_counter())
+                frame = Frame(frame.depth, frame.timestamp, time.perf_counter())
+            last = frame
+            yield frame
+        while self._stream.replugs and not stopped(0):
+            self._unplugged = True
+            log.warning("%s stopped sending frames; retrying until it is back", self._name)
+            while not self._reconnect():
+                if stopped(RETRY_S):
+                    return
+            self._unplugged = False
+            log.warning("%s is back", self._name)
+            for last in self._read(last.timestamp + time.perf_counter() - last.arrival):  # noqa: B020
+                yield last
+
+    def _reconnect(self) -> bool:
+        try:
+            self._resources.close()
+            self._connect()
+        except Exception:  # A device that is half there fails in any way its driver likes.
+            return False
+        return True
+
+    def _explain(self, error: Exception) -> DepthforestError:
+        if isinstance(error, DepthforestError):
+            return DepthforestError(f"{self._name}: {error}")
+        if isinstance(error, PermissionError):
+            return DepthforestError(f"cannot read {self._name}: permission denied; allow it")
+        return DepthforestError(
+            f"{self._name} is damaged or is not what its name says ({_cause(error)}); "
+            "copy it or record it again"
+        )
+
+
+def _cause(error: Exception) -> str:
+    text = " ".join(str(error).split())[:160]
+    return "".join(filter(str.isprintable, text)) or type(error).__name__
