@@ -1,0 +1,1 @@
+"""From one person's pixels to a skeleton."""
