@@ -13,7 +13,7 @@ from depthforest.skeleton import BONES, JOINT, JOINT_COUNT, JointState
 
 INK: Colour = (13, 16, 24)
 PAPER: Colour = (240, 243, 250)
-_FAINT: Colour = (150, 158, 175)
+FAINT: Colour = (150, 158, 175)
 _LEAST_SIDE = 640
 _SUBPIXEL_BITS = 4
 
@@ -96,7 +96,7 @@ def _draw_skeleton(picture: np.ndarray, skeleton: Overlay, unit: float) -> None:
         for start, end in BONES:
             known = states[start] and states[end]
             if known or not extra:
-                style = (colour, width + extra) if known else (_FAINT, 1)
+                style = (colour, width + extra) if known else (FAINT, 1)
                 cv2.line(picture, points[start], points[end], *style, cv2.LINE_AA, _SUBPIXEL_BITS)
     for point, state in zip(points, states, strict=True):
         if state != JointState.NOT_TRACKED:

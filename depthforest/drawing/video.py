@@ -15,6 +15,7 @@ _CODECS = {".mp4": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}
 VIDEO_SUFFIXES = (*_CODECS, ".gif")
 # Browsers slow a GIF's frames that are shorter than this to 100 ms.
 _LEAST_CENTISECONDS = 2
+_LOOP_FOR_EVER = b"!\xff\x0bNETSCAPE2.0\x03\x01\0\0\0"
 
 
 class _Gif:
@@ -33,11 +34,24 @@ class _Gif:
         self._centiseconds += duration
         image = Image.fromarray(picture).quantize(method=Image.Quantize.FASTOCTREE)
         blocks = GifImagePlugin.getdata(image, duration=10 * duration, include_color_table=True)
+        data = b"".join(blocks)
+        blocks.clear()  # Pillow keeps the list alive until the next garbage collection.
+        frame_bytes = len(data)
         if not self._file.size:
             screen = struct.pack("<HHBBB", *image.size, 0x70, 0, 0)
-            blocks = [b"GIF89a", screen, b"!\xff\x0bNETSCAPE2.0\x03\x01\0\0\0", *blocks]
-        self._file.append(b"".join(blocks), trailer=b";")
-        blocks.clear()  # Pillow keeps the list alive until the next garbage collection.
+            data = b"GIF89a" + screen + _LOOP_FOR_EVER + data
+        self._file.append(data, trailer=b";")
+        self._duration = duration
+        self._duration_at = self._file.size - frame_bytes + 4
+
+    def hold(self, frames: int) -> None:
+        """Show the last picture for this many more frames."""
+        if frames and self._file.size:
+            self._count += frames
+            extra = max(0, round(100 * self._count / self._fps) - self._centiseconds)
+            self._centiseconds += extra
+            self._duration = min(self._duration + extra, 0xFFFF)
+            self._file.put(self._duration_at, struct.pack("<H", self._duration))
 
     def close(self) -> None:
         self._file.close()
@@ -60,9 +74,15 @@ class _Movie:
             self._writer = cv2.VideoWriter(name, cv2.CAP_FFMPEG, codec, round(self._fps, 2), size)
         if not self._writer.isOpened():
             raise DepthforestError(f"cannot start the video {self._path}; check the path")
-        # OpenCV 4 reports nothing here.
-        if self._writer.write(cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)) is False:
-            raise DepthforestError(f"cannot add to the video {self._path}; check the free space")
+        self._last = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
+        self.hold(1)
+
+    def hold(self, frames: int) -> None:
+        """Show the last picture for this many more frames."""
+        for _ in range(frames):
+            # OpenCV 4 reports nothing here.
+            if self._writer is not None and self._writer.write(self._last) is False:
+                raise DepthforestError(f"cannot add to {self._path}; check the free space")
 
     def close(self) -> None:
         if self._writer is not None:
@@ -70,7 +90,7 @@ class _Movie:
 
 
 def open_video(path: Path, fps: float) -> _Gif | _Movie:
-    """A writer with `write(picture)`, for RGB pictures of one size, and `close()`.
+    """A writer with `write(picture)`, for RGB pictures of one size, `hold` and `close`.
 
     The suffix picks the format. An existing file is replaced.
     """

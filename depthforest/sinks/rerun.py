@@ -1,0 +1,72 @@
+"""A Rerun recording: the camera, and each person's joints and bones."""
+
+from pathlib import Path
+
+import numpy as np
+
+from depthforest.camera import Floor
+from depthforest.drawing.colours import person_colour
+from depthforest.errors import DepthforestError, import_extra
+from depthforest.sinks.base import GUESSED_DEPTH, Sink, Take, TrackedFrame
+from depthforest.sinks.upright import upright
+from depthforest.skeleton import BONES, JOINT_NAMES
+
+rr = import_extra("rerun", "rerun")
+_BONES = np.array(BONES)
+
+
+class RerunSink(Sink):
+    def __init__(self, path: Path, take: Take) -> None:
+        self._path, self._take = path, take
+        self._present: set[int] = set()
+        self._floor: Floor | None = None
+        path.touch()
+        self._stream = rr.RecordingStream("depthforest")
+        # Without the footer, memory stays flat and a file that is cut short still opens.
+        self._stream.save(path, write_footer=False)
+        self._stream.log("world", rr.ViewCoordinates.RIGHT_HAND_Y_UP, static=True)
+        camera = take.camera
+        lens = rr.Pinhole(
+            resolution=(camera.width, camera.height),
+            focal_length=(camera.fx, camera.fy),
+            principal_point=(camera.cx, camera.cy),
+            camera_xyz=rr.ViewCoordinates.RDF,
+            image_plane_distance=0.3,
+        )
+        self._stream.log("world/camera", lens, static=True)
+        if take.guessed_depth:
+            self._stream.log("note", rr.TextDocument(GUESSED_DEPTH), static=True)
+        # What the library's own thread has yet to write.
+        self.closing_bytes = 2**21
+
+    def write(self, frame: TrackedFrame) -> None:
+        stream, floor = self._stream, frame.floor
+        stream.set_time("frame", sequence=frame.index)
+        stream.set_time("time", duration=frame.time)
+        if floor != self._floor:
+            pose = rr.Transform3D(translation=(0, floor.height_m, 0), mat3x3=floor.rotation)
+            stream.log("world/camera", pose)
+        present = {person.id for person in frame.people}
+        for identity in sorted(self._present - present):
+            stream.log(f"world/people/{identity}", rr.Clear(recursive=True))
+        for person in frame.people:
+            joints, entity = upright(person, frame, self._take).joints, f"world/people/{person.id}"
+            points, bones = rr.Points3D(joints), rr.LineStrips3D(joints[_BONES])
+            if person.id not in self._present:
+                # Rerun keeps a component until it is logged again, so the style goes in once.
+                colour = person_colour(person.id)
+                points = rr.Points3D(
+                    joints, radii=0.03, colors=colour, labels=JOINT_NAMES, show_labels=False
+                )
+                bones = rr.LineStrips3D(joints[_BONES], radii=0.01, colors=colour)
+            stream.log(f"{entity}/joints", points)
+            stream.log(f"{entity}/bones", bones)
+        self._present, self._floor = present, floor
+
+    def close(self) -> None:
+        try:
+            self._stream.flush()
+        except RuntimeError as error:
+            raise DepthforestError(f"cannot finish {self._path}; check the free space") from error
+        finally:
+            self._stream.disconnect()

@@ -1,0 +1,24 @@
+"""People in floor coordinates (x right, y up, z at the camera), for tools that expect y up."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from depthforest.sinks.base import Take, TrackedFrame
+from depthforest.skeleton import Person
+
+Y_UP_TO_Z_UP = np.array([[0.0, 0.0, -1.0], [-1.0, 0.0, 0.0], [0.0, 1.0, 0.0]])
+"""From floor axes to those of robots: x ahead of the camera, y left, z up."""
+
+
+def upright(person: Person, frame: TrackedFrame, take: Take) -> Person:
+    """The person standing on the floor, whatever the take's coordinates."""
+    if take.coordinates == "floor":
+        return person
+    turn = Rotation.from_matrix(frame.floor.rotation)
+    return replace(
+        person,
+        joints=frame.floor.transform(person.joints),
+        rotations=(turn * Rotation.from_quat(person.rotations)).as_quat(),
+    )

@@ -1,0 +1,38 @@
+"""The annotated picture of every frame, as a video or GIF."""
+
+from pathlib import Path
+
+from depthforest.drawing import Overlay, annotate, open_video
+from depthforest.sinks.base import Sink, Take, TrackedFrame
+from depthforest.sinks.pacing import Clock
+
+
+def overlays(frame: TrackedFrame) -> list[Overlay]:
+    return [Overlay(person.id, frame.to_pixels(person), person.states) for person in frame.people]
+
+
+def caption(frame: TrackedFrame, take: Take) -> str:
+    """No timings, so that the same input gives the same video."""
+    count = len(frame.people)
+    people = "1 person" if count == 1 else f"{count} people"
+    guess = "  ·  depth is a guess from colour" if take.guessed_depth else ""
+    return f"frame {frame.index}  ·  {people}{guess}"
+
+
+class VideoSink(Sink):
+    def __init__(self, path: Path, take: Take) -> None:
+        self._video = open_video(path, take.fps)
+        self._take, self._clock = take, Clock(take.fps)
+
+    def write(self, frame: TrackedFrame) -> None:
+        steps = self._clock.advance(frame.time)
+        if not steps:
+            return
+        self._video.hold(steps - 1)
+        text = caption(frame, self._take)
+        self._video.write(annotate(frame.depth_mm, frame.labels, overlays(frame), text))
+        # An MP4 ends with an index of its frames.
+        self.closing_bytes += 32 * steps
+
+    def close(self) -> None:
+        self._video.close()
