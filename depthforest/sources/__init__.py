@@ -87,7 +87,7 @@ def _backend(name: str) -> str:
             "'realsense', 'openni', or '-' for standard input"
         )
     if path.is_dir():
-        if (path / "metadata.yaml").is_file():
+        if any(any(path.glob(bag)) for bag in ("*.db3", "*.db3.zstd", "*.mcap", "*.mcap.zstd")):
             return "ros"
         return "pcd" if any(path.glob("*.pcd")) else "images"
     for backend, suffixes in _SUFFIXES.items():

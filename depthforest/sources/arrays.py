@@ -17,10 +17,16 @@ import numpy as np
 
 from depthforest.camera import Camera
 from depthforest.errors import DepthforestError
-from depthforest.sources.stream import Lens, Options, Stored, Stream, check_size, choose
-
-MAX_WHOLE_BYTES = 2**28
-"""Of an array that has to be read at once: labels, or depth in Fortran order."""
+from depthforest.sources.stream import (
+    MAX_PIECE_BYTES,
+    Lens,
+    Options,
+    Stored,
+    Stream,
+    check_size,
+    choose,
+    read_exactly,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,13 +116,11 @@ def _header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
 
 def _read(file: IO[bytes], shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     size = math.prod(shape) * dtype.itemsize
-    if size > MAX_WHOLE_BYTES:
+    if size > MAX_PIECE_BYTES:
         raise DepthforestError(
             "an array that must be read at once is over 256 MiB; save shorter clips, in C order"
         )
-    if len(data := file.read(size)) < size:
-        raise EOFError("it ends inside an array")
-    return np.frombuffer(data, dtype).reshape(shape)
+    return np.frombuffer(read_exactly(file, size), dtype).reshape(shape)
 
 
 def _member(archive: zipfile.ZipFile, key: str) -> np.ndarray:

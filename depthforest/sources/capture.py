@@ -11,7 +11,8 @@ _JOIN_S = 1.5
 
 
 class Capture:
-    """Keeps the newest `backlog` frames, and counts those that are pushed out.
+    """Keeps the newest `backlog` frames, and counts those that are pushed out; or, without
+    `drop`, waits for room.
 
     `read` is given a function that waits some seconds and says whether to stop. The thread
     itself calls `release`, so that no device is closed in the middle of a read.
@@ -22,7 +23,9 @@ class Capture:
         read: Callable[[Callable[[float], bool]], Iterator[Frame]],
         release: Callable[[], None],
         backlog: int,
+        drop: bool,
     ) -> None:
+        self._drop = drop
         self.dropped = 0
         self._waiting: deque[Frame] = deque(maxlen=backlog)
         self._changed = threading.Condition()
@@ -40,6 +43,7 @@ class Capture:
                 self._changed.wait_for(lambda: self._waiting or self._ended, timeout_s)
                 frame = self._waiting.popleft() if self._waiting else None
                 ended = self._ended
+                self._changed.notify()
             if frame is None and ended:
                 if self._error:
                     raise self._error
@@ -48,16 +52,23 @@ class Capture:
 
     def stop(self) -> None:
         self._stopping.set()
+        with self._changed:
+            self._changed.notify_all()
         self._thread.join(_JOIN_S)
 
     def _run(self, frames: Iterator[Frame], release: Callable[[], None]) -> None:
+        def full() -> bool:
+            return len(self._waiting) == self._waiting.maxlen
+
+        stopping = self._stopping.is_set
         try:
             for frame in frames:
                 with self._changed:
-                    self.dropped += len(self._waiting) == self._waiting.maxlen
+                    self._changed.wait_for(lambda: self._drop or not full() or stopping())
+                    self.dropped += self._drop and full()
                     self._waiting.append(frame)
                     self._changed.notify()
-                if self._stopping.is_set():
+                if stopping():
                     break
         except Exception as error:
             self._error = error

@@ -1,5 +1,6 @@
 """One 16-bit or floating-point PNG or TIFF, or a folder of them."""
 
+import io
 import re
 import warnings
 from collections import defaultdict
@@ -27,7 +28,7 @@ def open_stream(name: str, options: Options) -> Iterator[Stream]:
     with open_image(files[0]) as first:
         size, pages = first.size, getattr(first, "n_frames", 1)
         if not options.colour and first.mode not in _DEPTH_MODES:
-            raise lost_metres(f"{files[0].name} is an 8-bit or colour picture")
+            raise lost_metres(f"{files[0].name} is an 8-bit or colour picture", may_be_colour=True)
     stream = Stream("image folder" if path.is_dir() else "image", _frames(files, options.colour))
     stream.frame_count, stream.colour = len(files) if pages == 1 else None, options.colour
     beside = [folder / file for folder in (files[0].parent, path) for file in _LENS_FILES]
@@ -47,6 +48,11 @@ def open_image(file: Path | IO[bytes]) -> Image.Image:
         image.close()
         raise
     return image
+
+
+def decode_png(data: bytes) -> np.ndarray:
+    with open_image(io.BytesIO(data)) as image:
+        return np.asarray(image)
 
 
 def in_order(files: Iterable[Path]) -> list[Path]:

@@ -17,13 +17,13 @@ def centred(width: int, height: int, focal: float) -> Camera:
     return Camera(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
 
 
-def _from_view(width: int, height: int, across_deg: float) -> Camera:
+def from_view(width: int, height: int, across_deg: float) -> Camera:
     return centred(width, height, width / 2 / math.tan(math.radians(across_deg) / 2))
 
 
 def _realsense(across_deg: float) -> tuple[Camera, ...]:
     """The 4:3 modes of the D400 series crop the sides off the wide ones."""
-    wide = _from_view(1280, 720, across_deg)
+    wide = from_view(1280, 720, across_deg)
     return wide, centred(640, 480, wide.fx * 480 / 720)
 
 
@@ -37,6 +37,6 @@ PRESETS = {
     "d415": Preset(_realsense(70)),
     "d435": Preset(_realsense(89)),
     "d455": Preset(_realsense(89)),
-    "l515": Preset((_from_view(640, 480, 70),), 0.00025),
+    "l515": Preset((from_view(640, 480, 70),), 0.00025),
     "tum": Preset((centred(640, 480, 525),), 0.0002),
 }

@@ -30,6 +30,8 @@ class Source:
     frame_count: int | None
     live: bool
     """Frames come at their own pace, and only the newest is kept."""
+    replayable: bool
+    """Opening it again gives the same frames."""
     stills: bool
     """Frames are unrelated: reset the tracker before each."""
     guessed_depth: bool
@@ -75,10 +77,10 @@ class Source:
         That lets a window or a stop signal be served while a camera is unplugged. A live source
         keeps its newest `backlog` frames.
         """
-        if not self.live:
+        if self.replayable:
             return self._frames
         if not self._capture:
-            self._capture = Capture(self._read_live, self._resources.close, backlog)
+            self._capture = Capture(self._read_live, self._resources.close, backlog, self.live)
         return self._capture.poll(timeout_s)
 
     def close(self) -> None:
@@ -111,7 +113,7 @@ class Source:
         if stream.colour:
             from depthforest.sources.colour import Cutout
 
-            self._cutout = Cutout(first, options, stream.fps or ASSUMED_FPS)
+            self._cutout = Cutout(first, options, stream.fps or ASSUMED_FPS, stream.replugs)
             self.camera, self.unit = self._cutout.camera, "1mm"
         else:
             if first.dtype.kind not in "uif" or first.dtype.itemsize == 1 or first.ndim != 2:
@@ -125,6 +127,7 @@ class Source:
             raise DepthforestError(f"its frame rate is {fps:g}; pass --rate")
         self.fps, self.stills, self.frame_count = fps or None, fps == 0, stream.frame_count
         self.live = stream.live if options.live is None else options.live
+        self.replayable = not (self.live or stream.live)
         self.guessed_depth = stream.colour or stream.guessed_depth
         self.description = f"{stream.kind}, {self.camera.width}x{self.camera.height}"
         self.description += f" at {self.fps:.4g} fps" if self.fps else ""

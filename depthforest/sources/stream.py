@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from os import PathLike
+from typing import IO
 
 import numpy as np
 
@@ -12,6 +13,11 @@ from depthforest.camera import MAX_SIDE, Camera
 from depthforest.errors import DepthforestError
 
 log = logging.getLogger("depthforest.sources")
+
+MAX_PIECE_BYTES = 2**28
+"""Of anything that is unpacked at once: a frame, a chunk of a bag, an array of labels."""
+SILENCE_S = 3.0
+"""A camera that sends nothing for this long counts as unplugged."""
 
 Stored = tuple[np.ndarray, float | None]
 """A picture as the source stores it, and its time in seconds if the source knows it."""
@@ -101,11 +107,21 @@ def check_size(width: int, height: int) -> None:
         )
 
 
-def lost_metres(what: str) -> DepthforestError:
+def lost_metres(what: str, may_be_colour: bool = False) -> DepthforestError:
     return DepthforestError(
         f"{what}: depth saved as 8 bits, as a colour map or through a lossy codec has lost its "
-        "metres; save it as 16-bit PNG or FFV1, or pass --colour if this is an ordinary camera"
+        "metres; save it with 16 bits and no loss, as PNG or FFV1"
+        + (", or pass --colour if this is an ordinary camera" if may_be_colour else "")
     )
+
+
+def read_exactly(file: IO[bytes], size: int) -> bytes:
+    """Read a piece whose size the file itself states."""
+    if size > MAX_PIECE_BYTES:
+        raise ValueError(f"a piece of {size} bytes, over the limit of 256 MiB")
+    if len(data := file.read(size)) < size:
+        raise EOFError("it ends early")
+    return data
 
 
 def choose(names: list[str], wanted: str | None, what: str) -> str:

@@ -10,11 +10,11 @@ import cv2
 import numpy as np
 
 from depthforest.errors import DepthforestError
-from depthforest.sources.stream import Options, Stored, Stream
+from depthforest.sources.stream import SILENCE_S, Options, Stored, Stream
 
 # Video4Linux's names for 16-bit grey, then FFmpeg's.
 _DEPTH_FORMATS = {b"Z16 ": "Z16", b"Y16 ": "Y16", b"Y1\0\x10": "Y16"}
-_TIMEOUT_MS = 3000
+_TIMEOUT_MS = round(SILENCE_S * 1000)
 
 
 @contextmanager

@@ -49,7 +49,7 @@ class PacedWebcam:
         depth = self._frames[0].dtype == np.uint16
         header = f"YUV4MPEG2 W{width} H{height} F{self._fps}:1 Ip C{'mono16' if depth else '420'}\n"
         try:
-            with open(os.open(self.path, os.O_WRONLY), "wb") as pipe:
+            with os.fdopen(os.open(self.path, os.O_WRONLY), "wb") as pipe:
                 pipe.write(header.encode())
                 due = time.perf_counter()
                 for frame in itertools.cycle(self._frames):

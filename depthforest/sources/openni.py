@@ -1,0 +1,107 @@
+"""OpenNI2 devices (Xtion, Astra, Kinect through a driver) and `.oni` recordings."""
+
+import ctypes
+import ctypes.util
+import functools
+import math
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from depthforest.camera import Camera
+from depthforest.errors import DepthforestError, import_extra
+from depthforest.sources.stream import SILENCE_S, Lens, Options, Stored, Stream, check_size
+
+_UNITS_M = {100: 0.001, 101: 0.0001}  # By OniPixelFormat.
+_MANUAL_SPEED = -1.0
+
+
+@functools.cache
+def _library() -> Any:
+    api = import_extra("openni.openni2", "openni")
+    # The bindings' own search tries the current folder, and misses Debian's `libOpenNI2.so.0`.
+    try:
+        if folder := os.environ.get("OPENNI2_REDIST64") or os.environ.get("OPENNI2_REDIST"):
+            api.initialize(folder)
+        else:
+            api.c_api.load_dll(ctypes.util.find_library("OpenNI2") or "OpenNI2")
+            api.loaded_dll_directory = "system"
+            api.initialize()
+    except (OSError, api.InitializationError, api.OpenNIError) as error:
+        raise DepthforestError(
+            "cannot load the OpenNI2 library; install it (apt install libopenni2-0), "
+            "or set OPENNI2_REDIST to its folder"
+        ) from error
+    return api
+
+
+@contextmanager
+def open_stream(name: str, options: Options) -> Iterator[Stream]:
+    api, recorded = _library(), Path(name).is_file()
+    address = str(Path(name).resolve()) if recorded else name.partition(":")[2]
+    with ExitStack() as stack:
+        try:
+            device = stack.enter_context(closing(api.Device(os.fsencode(address) or None)))
+        except api.OpenNIError as error:
+            if recorded:
+                raise ValueError("OpenNI2 cannot open it") from error
+            raise DepthforestError(
+                "no OpenNI2 camera answers; check its cable, its driver, and that no other "
+                "program is using it"
+            ) from error
+        if not device.has_sensor(api.SENSOR_DEPTH):
+            raise DepthforestError("it has no depth stream; give a source that has one")
+        video = stack.enter_context(closing(device.create_depth_stream()))
+        if recorded:
+            device.playback.speed, device.playback.repeat = _MANUAL_SPEED, False
+        elif options.size or options.rate:
+            _set_mode(api, video, options)
+        mode = video.get_video_mode()
+        width, height = mode.resolutionX, mode.resolutionY
+        check_size(width, height)
+        unit_m = _UNITS_M.get(mode.pixelFormat.value)
+        if unit_m is None:
+            raise DepthforestError("it holds raw disparity; record it as DEPTH_1_MM")
+        stream = Stream("OpenNI2 recording" if recorded else "OpenNI2 camera", iter(()))
+        stream.unit_m, stream.fps = unit_m, mode.fps or None
+        stream.live = stream.replugs = not recorded
+        stream.frame_count = (video.get_number_of_frames() or None) if recorded else None
+        if video.is_property_supported(api.c_api.ONI_STREAM_PROPERTY_HORIZONTAL_FOV):
+            fx = width / 2 / math.tan(video.get_horizontal_fov() / 2)
+            fy = height / 2 / math.tan(video.get_vertical_fov() / 2)
+            stream.lens = Lens(Camera(width, height, fx, fy, (width - 1) / 2, (height - 1) / 2))
+        # OpenNI2 mirrors by default, which would swap left and right.
+        mirrored = video.is_property_supported(api.c_api.ONI_STREAM_PROPERTY_MIRRORING)
+        mirrored = mirrored and video.get_mirroring_enabled()
+        video.start()
+        stream.frames = _frames(api, video, stream.frame_count, mirrored)
+        yield stream
+
+
+def _set_mode(api: Any, video: Any, options: Options) -> None:
+    mode = video.get_video_mode()
+    width, height = options.size or (mode.resolutionX, mode.resolutionY)
+    fps = round(options.rate or mode.fps)
+    try:
+        video.configure_mode(width, height, fps, api.PIXEL_FORMAT_DEPTH_1_MM)
+    except api.OpenNIError as error:
+        raise DepthforestError(
+            f"the camera has no mode of {width}x{height} at {fps} fps; change --size or --rate"
+        ) from error
+
+
+def _frames(api: Any, video: Any, count: int | None, mirrored: bool) -> Iterator[Stored]:
+    taken = 0
+    while taken != count:
+        # Reading without waiting first would block for ever on a cut file or a pulled cable.
+        if not api.wait_for_any_stream([video], SILENCE_S):
+            raise TimeoutError("no frame came in time")
+        with closing(video.read_frame()) as frame:
+            rows = np.array(frame.get_buffer_as_uint16()).reshape(frame.height, frame.stride // 2)
+            values, stamp = rows[:, : frame.width], frame.timestamp / 1e6
+        taken += 1
+        yield values[:, ::-1] if mirrored else values, stamp
