@@ -41,7 +41,7 @@ class Camera:
             object.__setattr__(self, name, float(value))
         if min(self.fx, self.fy) <= 0:
             raise DepthforestError(
-                f"camera focal lengths are {self.fx:g} and {self.fy:g}; give both in pixels, above 0"
+                f"camera focal lengths are {self.fx:g} and {self.fy:g}; give pixels, above 0"
             )
 
     @property

@@ -1,0 +1,153 @@
+"""What a tree may know of a cell besides the depths around it: its row of context.
+
+The first forest gets the cell's place in the crop and above the floor. Later forests also get
+its place on the skeleton that the one before estimated, which tells them whose arm it is
+likely to be (auto-context, Tu and Bai 2010). Lengths are in centimetres.
+"""
+
+import math
+
+import numpy as np
+
+from depthforest.forest.canvas import CENTRE
+from depthforest.jit import vector_kernel
+from depthforest.pose.crop import ROW_WIDTH, Crop, mirror
+from depthforest.skeleton import JOINT, JOINT_COUNT, MIRRORED_JOINTS, SIDES
+
+PLACE_COLUMNS = 8
+"""The columns that need no estimate."""
+
+
+def _joints(*names: str) -> np.ndarray:
+    return np.array([JOINT[f"{side}_{name}"] for side in SIDES for name in names])
+
+
+LIMB_BONES = _joints("shoulder", "elbow", "hip", "knee")
+OFFSET_JOINTS = _joints("shoulder", "elbow", "wrist", "knee", "ankle")
+DOUBTFUL_JOINTS = _joints("elbow", "wrist", "ankle")
+PELVIS, NECK = JOINT["pelvis"], JOINT["neck"]
+LEFT_SHOULDER, LEFT_HIP, RIGHT_SHOULDER, RIGHT_HIP = _joints("shoulder", "hip").tolist()
+NO_ESTIMATE = np.zeros((0, 4), np.float32)
+
+
+def describe(crop: Crop, cells: np.ndarray, mirrored: bool, estimate: np.ndarray) -> np.ndarray:
+    """Write the cells' rows on the crop's plain or mirrored canvas, and give their positions.
+
+    `estimate` is (20, 4) float32 joints with their support, or `NO_ESTIMATE`.
+    """
+    rows = crop.canvases[mirrored].rows
+    return _describe(crop.positions, crop.points, crop.view, cells, mirrored, estimate, rows)
+
+
+@vector_kernel
+def torso_axes(joints: np.ndarray) -> np.ndarray:
+    """Rows are the unit vectors to the person's left, up and front."""
+    axes = np.empty((3, 3), np.float32)
+    for i in range(3):
+        axes[0, i] = joints[LEFT_SHOULDER, i] - joints[RIGHT_SHOULDER, i]
+        axes[0, i] += joints[LEFT_HIP, i] - joints[RIGHT_HIP, i]
+        axes[1, i] = joints[NECK, i] - joints[PELVIS, i]
+    for out, a, b in ((2, 0, 1), (0, 1, 2)):
+        for i in range(3):
+            j, k = (i + 1) % 3, (i + 2) % 3
+            axes[out, i] = axes[a, j] * axes[b, k] - axes[a, k] * axes[b, j]
+    for axis in axes:
+        length = math.sqrt(axis[0] ** 2 + axis[1] ** 2 + axis[2] ** 2 + 1e-9)
+        for i in range(3):
+            axis[i] /= length
+    return axes
+
+
+@vector_kernel
+def _describe(
+    positions: np.ndarray,
+    points: np.ndarray,
+    view: np.ndarray,
+    cells: np.ndarray,
+    mirrored: bool,
+    estimate: np.ndarray,
+    rows: np.ndarray,
+) -> np.ndarray:
+    """Columns are filled one at a time, so that each is a vector loop, and then transposed."""
+    n, sign = len(cells), -1 if mirrored else 1
+    chosen, at = np.empty(n, np.uint16), np.empty((3, n), np.float32)
+    for i, cell in enumerate(cells):
+        chosen[i] = mirror(positions[cell]) if mirrored else positions[cell]
+        at[0, i], at[1, i], at[2, i] = sign * points[0, cell], points[1, cell], points[2, cell]
+
+    columns = np.empty((ROW_WIDTH if len(estimate) else PLACE_COLUMNS, n), np.uint8)
+    distance, height, tilt, has_floor = view
+    level = math.sqrt(max(1 - tilt * tilt, 0.0))
+    _linear(at, 0.0, 0.0, 0.0, CENTRE, columns[0])
+    _linear(at, 1.0, 0.0, 0.0, CENTRE, columns[1])
+    _linear(at, 0.0, 1.0, 0.0, CENTRE, columns[2])
+    _linear(at, 0.0, 0.0, 1.0, CENTRE, columns[3])
+    _linear(at, 0.0, -level * has_floor, -tilt, (height + 30) * has_floor, columns[4])
+    _linear(at, 0.0, 0.0, 0.0, (CENTRE + 100 * tilt) * has_floor, columns[5])
+    _linear(at, 0.0, 0.0, 0.0, distance / 3, columns[6])
+    origin = np.zeros(4, np.float32)
+    _distance(at, origin, origin, columns[7])
+
+    if len(estimate):
+        joints = estimate.copy()
+        for j in range(JOINT_COUNT if mirrored else 0):
+            for i in range(4):
+                joints[j, i] = estimate[MIRRORED_JOINTS[j], i] * (1 if i else -1)
+        _describe_on_skeleton(at, joints, columns[PLACE_COLUMNS:])
+
+    for i in range(n):
+        row = rows[i]
+        for column in range(len(columns)):
+            row[column] = columns[column, i]
+    return chosen
+
+
+@vector_kernel
+def _describe_on_skeleton(at: np.ndarray, joints: np.ndarray, columns: np.ndarray) -> None:
+    column = 0
+    for j in range(JOINT_COUNT):
+        _distance(at, joints[j], joints[j], columns[column])
+        column += 1
+    for j in LIMB_BONES:
+        _distance(at, joints[j], joints[j + 1], columns[column])
+        column += 1
+    for j in OFFSET_JOINTS:
+        _linear(at, 1.0, 0.0, 0.0, CENTRE - joints[j, 0], columns[column])
+        _linear(at, 0.0, 1.0, 0.0, CENTRE - joints[j, 1], columns[column + 1])
+        _linear(at, 0.0, 0.0, 1.0, CENTRE - joints[j, 2], columns[column + 2])
+        column += 3
+    for j in DOUBTFUL_JOINTS:
+        _linear(at, 0.0, 0.0, 0.0, 40 * math.log1p(100 * joints[j, 3]), columns[column])
+        column += 1
+    axes = torso_axes(joints)
+    for axis, j in ((0, PELVIS), (1, PELVIS), (2, PELVIS), (0, NECK), (1, NECK)):
+        x, y, z = np.float64(axes[axis, 0]), np.float64(axes[axis, 1]), np.float64(axes[axis, 2])
+        shift = CENTRE - x * joints[j, 0] - y * joints[j, 1] - z * joints[j, 2]
+        _linear(at, x, y, z, shift, columns[column])
+        column += 1
+    for i in range(3):
+        _linear(at, 0.0, 0.0, 0.0, CENTRE + 100.0 * axes[2, i], columns[column + i])
+
+
+@vector_kernel
+def _linear(at: np.ndarray, a: float, b: float, c: float, d: float, out: np.ndarray) -> None:
+    f = np.float32
+    x, y, z = at[0], at[1], at[2]
+    for i in range(len(out)):
+        value = f(a) * x[i] + f(b) * y[i] + f(c) * z[i] + f(d + 0.5)
+        out[i] = np.int32(min(max(value, f(0)), f(255)))
+
+
+@vector_kernel
+def _distance(at: np.ndarray, start: np.ndarray, end: np.ndarray, out: np.ndarray) -> None:
+    """Twice the distance to a segment."""
+    f = np.float32
+    x, y, z = at[0], at[1], at[2]
+    sx, sy, sz = start[0], start[1], start[2]
+    ex, ey, ez = end[0] - sx, end[1] - sy, end[2] - sz
+    scale = f(1) / (ex * ex + ey * ey + ez * ez + f(1e-3))
+    for i in range(len(out)):
+        dx, dy, dz = x[i] - sx, y[i] - sy, z[i] - sz
+        t = min(max((dx * ex + dy * ey + dz * ez) * scale, f(0)), f(1))
+        dx, dy, dz = dx - t * ex, dy - t * ey, dz - t * ez
+        out[i] = np.int32(min(f(2) * np.sqrt(dx * dx + dy * dy + dz * dz), f(255)))

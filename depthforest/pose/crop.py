@@ -1,0 +1,294 @@
+"""One person, resampled to the picture that the forest reads.
+
+A virtual camera at the real one's place looks straight at the person, upright, and zoomed so
+that a cell is `CELL_CM` wide at the person's centre. Depth is stored in centimetres from that
+centre. This takes distance, resolution, field of view and roll out of the problem: a probe
+offset in metres becomes a fixed number of cells, and a person fits in the first-level cache.
+
+Crop coordinates are the virtual camera's axes, in centimetres from the centre.
+"""
+
+import math
+
+import numpy as np
+
+from depthforest.camera import Camera
+from depthforest.forest.canvas import FAR, SIDE, Canvas
+from depthforest.jit import kernel
+
+CELL_CM = 2.0
+MIDDLE = SIDE // 2
+REACH = 72
+"""Cells from the centre to the crop's edge: enough for a tall adult's raised hands."""
+MAX_CELLS = 8192
+"""Four times a large adult. Larger masks are no people, and are cut short."""
+CENTRE_DEPTH, MAX_DEPTH = 115, 240
+ROW_WIDTH = 80
+
+LIMB_CELLS, LIMB_STEP_CM, LIMB_WEIGHT = 5, 6, 3.0
+"""A cell on something narrower than this, and standing out by this, is sampled more often."""
+
+_rows, _columns = np.mgrid[:SIDE, :SIDE]
+DITHER = ((0.7548776662 * _columns + 0.5698402910 * _rows) % 1).astype(np.float32)
+"""The R2 sequence: the cells below any threshold are spread evenly, and the same in each frame."""
+
+
+class Crop:
+    """Reusable buffers for a person's crop and its mirror image."""
+
+    def __init__(self) -> None:
+        self.canvases = Canvas(MAX_CELLS, ROW_WIDTH), Canvas(MAX_CELLS, ROW_WIDTH)
+        self.count = 0
+        """Cells on the person. The next four arrays hold that many entries."""
+        self.positions = np.zeros(MAX_CELLS, np.uint16)
+        self.points = np.zeros((3, MAX_CELLS), np.float32)
+        self.sources = np.zeros(MAX_CELLS, np.int32)
+        """The flat index of the frame's pixel that each cell shows."""
+        self.weights = np.zeros(MAX_CELLS, np.float32)
+        """How much each cell is worth sampling."""
+        self.axes = np.eye(3)
+        """Rows are the crop's axes in the camera frame; the last points at the centre."""
+        self.view = np.zeros(4)
+        """The centre's distance, then its height, the tilt's sine and 1 (0, 0, 0 with no floor)."""
+
+    def cut(
+        self,
+        depth_mm: np.ndarray,
+        owners: np.ndarray,
+        owner: int,
+        box: tuple[int, int, int, int],
+        camera: Camera,
+        up: tuple[float, float, float],
+        camera_height_m: float | None,
+    ) -> None:
+        """Take the pixels in `box` (top, left, bottom, right) where `owners == owner`."""
+        height_cm = math.nan if camera_height_m is None else 100 * camera_height_m
+        lens = camera.intrinsics
+        images = self.canvases[0].image, self.canvases[1].image
+        _wipe(self.positions[: self.count], *images)
+        window = _aim(depth_mm, owners, owner, box, lens, up, height_cm, self.axes, self.view)
+        cells = self.positions, self.points, self.sources
+        self.count = _resample(
+            depth_mm, owners, owner, lens, self.axes, self.view[0], window, *images, *cells
+        )
+        _weigh(images[0], self.positions[: self.count], self.weights)
+
+    def sample(self, wanted: int, phase: float) -> np.ndarray:
+        """Indexes of about `wanted` cells, evenly spread. Each phase in [0, 1) gives others."""
+        return _sample(self.positions, self.weights[: self.count], DITHER, wanted, phase)
+
+    def to_camera(self, points_cm: np.ndarray) -> np.ndarray:
+        """(N, 3) crop coordinates to metres in the camera frame."""
+        return (points_cm @ self.axes + self.view[0] * self.axes[2]) / 100
+
+    def from_camera(self, points_m: np.ndarray) -> np.ndarray:
+        return (100 * points_m - self.view[0] * self.axes[2]) @ self.axes.T
+
+    def sees(self, points_cm: np.ndarray) -> np.ndarray:
+        """Whether each of (N, 3) points lies just under the visible surface, as a joint does."""
+        return _sees(self.canvases[0].image, self.view[0], points_cm)
+
+    def cells_of(self, depth_mm: np.ndarray, pixels: np.ndarray, camera: Camera) -> np.ndarray:
+        """The cell that stands for each of the frame's (N, 2) pixels."""
+        cells = self.positions[: self.count], self.points
+        return _cells_of(depth_mm, pixels, camera.intrinsics, self.axes, self.view[0], *cells)
+
+
+@kernel
+def mirror(position: int) -> int:
+    return position + 2 * (MIDDLE - position % SIDE)
+
+
+@kernel
+def _wipe(positions: np.ndarray, image: np.ndarray, mirrored: np.ndarray) -> None:
+    for position in positions:
+        row, column = position // SIDE, position % SIDE
+        image[row, column] = mirrored[row, SIDE - column] = FAR
+
+
+@kernel
+def _locate(axes: np.ndarray, distance: float, x: float, y: float) -> tuple[float, float, float]:
+    """Where the camera's ray (x, y, 1) meets the crop: row, column, and depth per unit of z."""
+    ahead = max(axes[2, 0] * x + axes[2, 1] * y + axes[2, 2], 1e-3)
+    scale = distance / CELL_CM / ahead
+    row = MIDDLE + (axes[1, 0] * x + axes[1, 1] * y + axes[1, 2]) * scale
+    column = MIDDLE + (axes[0, 0] * x + axes[0, 1] * y + axes[0, 2]) * scale
+    low, high = float(MIDDLE - REACH), float(MIDDLE + REACH)
+    return min(max(row, low), high), min(max(column, low), high), ahead
+
+
+@kernel
+def _aim(
+    depth_mm: np.ndarray,
+    owners: np.ndarray,
+    owner: int,
+    box: tuple[int, int, int, int],
+    lens: tuple[float, float, float, float],
+    up: tuple[float, float, float],
+    camera_height_cm: float,
+    axes: np.ndarray,
+    view: np.ndarray,
+) -> tuple[int, int, int, int]:
+    """Point the virtual camera at the person's centre of area; give the cells that `box` spans."""
+    fx, fy, cx, cy = lens
+    top, left = max(box[0], 0), max(box[1], 0)
+    bottom, right = min(box[2], owners.shape[0]), min(box[3], owners.shape[1])
+    step = 1 + int(math.sqrt(max((bottom - top) * (right - left), 0)) / 70)
+    x = y = z = area = 0.0
+    for row in range(top, bottom, step):
+        for column in range(left, right, step):
+            d = depth_mm[row, column] * 0.1 * (owners[row, column] == owner)
+            moment = d * d * d
+            x, y, z, area = x + moment * column, y + moment * row, z + moment, area + d * d
+    if area == 0:
+        return 0, 0, 0, 0
+    x, y, z = (x - cx * z) / fx / area, (y - cy * z) / fy / area, z / area
+    distance = math.sqrt(x * x + y * y + z * z)
+    axes[2, 0], axes[2, 1], axes[2, 2] = x / distance, y / distance, z / distance
+
+    rise = up[0] * axes[2, 0] + up[1] * axes[2, 1] + up[2] * axes[2, 2]
+    view[0], view[1], view[2], view[3] = distance, camera_height_cm + rise * distance, -rise, 1
+    if math.isnan(camera_height_cm):
+        view[1] = view[2] = view[3] = 0
+    if abs(rise) > 0.9999:  # straight below the camera, any way round is upright
+        up, rise = (0.0, -1.0, 0.0), -axes[2, 1]
+    for i in range(3):
+        axes[1, i] = (rise * axes[2, i] - up[i]) / math.sqrt(max(1 - rise * rise, 1e-12))
+    for i in range(3):
+        j, k = (i + 1) % 3, (i + 2) % 3
+        axes[0, i] = axes[1, j] * axes[2, k] - axes[1, k] * axes[2, j]
+
+    first_row = first_column = SIDE
+    last_row = last_column = 0
+    for corner_y in (top - 0.5, bottom - 0.5):
+        for corner_x in (left - 0.5, right - 0.5):
+            r, c, _ = _locate(axes, distance, (corner_x - cx) / fx, (corner_y - cy) / fy)
+            first_row, last_row = min(first_row, int(r)), max(last_row, int(r))
+            first_column, last_column = min(first_column, int(c)), max(last_column, int(c))
+    return first_row, first_column, last_row + 1, last_column + 1
+
+
+@kernel
+def _resample(
+    depth_mm: np.ndarray,
+    owners: np.ndarray,
+    owner: int,
+    lens: tuple[float, float, float, float],
+    axes: np.ndarray,
+    distance: float,
+    window: tuple[int, int, int, int],
+    image: np.ndarray,
+    mirrored: np.ndarray,
+    positions: np.ndarray,
+    points: np.ndarray,
+    sources: np.ndarray,
+) -> int:
+    fx, fy, cx, cy = lens
+    height, width = depth_mm.shape
+    pitch = CELL_CM / distance
+    count = 0
+    for row in range(window[0], window[2]):
+        b = (row - MIDDLE) * pitch
+        x0, y0 = axes[2, 0] + b * axes[1, 0], axes[2, 1] + b * axes[1, 1]
+        z0 = axes[2, 2] + b * axes[1, 2]
+        for column in range(window[1], window[3]):
+            a = (column - MIDDLE) * pitch
+            stretch = 1 / (z0 + a * axes[0, 2])
+            u = (x0 + a * axes[0, 0]) * stretch * fx + cx + 0.5
+            v = (y0 + a * axes[0, 1]) * stretch * fy + cy + 0.5
+            if not (stretch > 0 and 0 <= u < width and 0 <= v < height):
+                continue
+            i, j = np.uint32(v), np.uint32(u)
+            if owners[i, j] != owner or depth_mm[i, j] == 0 or count == MAX_CELLS:
+                continue
+            z = depth_mm[i, j] * 0.1 * stretch
+            level = int(min(max(z - distance + CENTRE_DEPTH + 0.5, 0), MAX_DEPTH))
+            image[row, column] = mirrored[row, SIDE - column] = level
+            positions[count], sources[count] = row * SIDE + column, i * width + j
+            points[0, count], points[1, count], points[2, count] = a * z, b * z, z - distance
+            count += 1
+    return count
+
+
+@kernel
+def _weigh(image: np.ndarray, positions: np.ndarray, weights: np.ndarray) -> None:
+    flat = image.reshape(-1)
+    for i, position in enumerate(positions):
+        behind = flat[position] + LIMB_STEP_CM
+        is_limb = False
+        for step in (LIMB_CELLS, LIMB_CELLS * SIDE):
+            before, after = flat[np.uint32(position - step)], flat[np.uint32(position + step)]
+            is_limb |= min(before, after) > behind
+        # Legs are narrow too, but easy.
+        is_limb &= position // SIDE < MIDDLE + 12
+        weights[i] = LIMB_WEIGHT if is_limb else 1.0
+
+
+@kernel
+def _sample(
+    positions: np.ndarray, weights: np.ndarray, dither: np.ndarray, wanted: int, phase: float
+) -> np.ndarray:
+    share = wanted / max(weights.sum(), 1)
+    chosen, count = np.empty(len(weights) + 1, np.int32), 0
+    flat = dither.reshape(-1)
+    for i in range(len(weights)):
+        luck = flat[positions[i]] + phase
+        chosen[count] = i
+        count += luck - (luck >= 1) < share * weights[i]
+    return chosen[:count]
+
+
+@kernel
+def _sees(image: np.ndarray, distance: float, points: np.ndarray) -> np.ndarray:
+    seen = np.zeros(len(points), np.bool_)
+    for i in range(len(points)):
+        scale = distance / CELL_CM / max(distance + points[i, 2], 1.0)
+        row, column = MIDDLE + points[i, 1] * scale, MIDDLE + points[i, 0] * scale
+        if abs(row - MIDDLE) < REACH and abs(column - MIDDLE) < REACH:
+            for r in range(int(row) - 1, int(row) + 3):
+                for c in range(int(column) - 1, int(column) + 3):
+                    under = points[i, 2] + CENTRE_DEPTH - image[r, c]
+                    seen[i] |= image[r, c] != FAR and -5 < under < 20
+    return seen
+
+
+@kernel
+def _cells_of(
+    depth_mm: np.ndarray,
+    pixels: np.ndarray,
+    lens: tuple[float, float, float, float],
+    axes: np.ndarray,
+    distance: float,
+    positions: np.ndarray,
+    points: np.ndarray,
+) -> np.ndarray:
+    """A pixel's own cell if that shows its surface, or else the nearest in space."""
+    fx, fy, cx, cy = lens
+    numbers = np.full((2 * REACH + 3, 2 * REACH + 3), -1, np.int16)
+    origin = MIDDLE - REACH - 1
+    for i, position in enumerate(positions):
+        numbers[position // SIDE - origin, position % SIDE - origin] = i
+    cells = np.empty(len(pixels), np.int32)
+    for i in range(len(pixels)):
+        v, u = pixels[i, 0], pixels[i, 1]
+        row, column, ahead = _locate(axes, distance, (u - cx) / fx, (v - cy) / fy)
+        z = depth_mm[v, u] * 0.1 * ahead - distance
+        r, c = int(row + 0.5) - origin, int(column + 0.5) - origin
+        best = np.int64(numbers[r, c])
+        if best < 0 or abs(points[2, best] - z) > 4:
+            best, least = -1, math.inf
+            for near_r in range(r - 1, r + 2):
+                for near_c in range(c - 1, c + 2):
+                    cell = numbers[near_r, near_c]
+                    gap = (near_r + origin - row) ** 2 + (near_c + origin - column) ** 2
+                    gap = CELL_CM**2 * gap + (points[2, cell] - z) ** 2
+                    if cell >= 0 and gap < least:
+                        best, least = cell, gap
+            if best < 0:  # a speck that fell between the cells
+                for cell in range(0, len(positions), 4):
+                    gap = (positions[cell] // SIDE - row) ** 2
+                    gap += (positions[cell] % SIDE - column) ** 2
+                    if gap < least:
+                        best, least = cell, gap
+        cells[i] = best
+    return cells

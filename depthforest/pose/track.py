@@ -1,0 +1,128 @@
+"""One person over time: their bone lengths, which way they face, and their smoothed joints."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from depthforest.camera import Camera
+from depthforest.jit import kernel
+from depthforest.pose.assembly import gap, relax
+from depthforest.pose.confidence import confidence, evidence
+from depthforest.pose.context import NO_ESTIMATE, torso_axes
+from depthforest.pose.estimator import Estimator
+from depthforest.pose.model import READOUTS
+from depthforest.pose.smoothing import Smoother
+from depthforest.skeleton import JOINT_COUNT, MIRRORED_JOINTS, PARENTS, JointState
+
+FORGET_POSE_S = 0.4
+"""After a longer gap, the last pose says nothing of this one."""
+MAX_SIDE_BELIEF_S = 0.25
+"""It takes this long, at full evidence against, to turn a person front to back."""
+LENGTH_PRIOR, LENGTH_MEMORY = 2.0, 200.0
+"""Frames' worth of weight: of the usual proportions at first, and of a learned length at most."""
+BONE_SLACK = 0.08
+TRACKED_ABOVE, NOT_TRACKED_BELOW = 0.5, 0.1
+_NOT_TRACKED, _INFERRED, _TRACKED = map(int, JointState)
+
+
+class Pose(NamedTuple):
+    joints: np.ndarray
+    """(20, 3) metres in the camera frame."""
+    confidence: np.ndarray
+    states: np.ndarray
+
+
+class Track:
+    def __init__(self, readout: str, smooth: bool) -> None:
+        self.last_seen = -np.inf
+        self._readout, self._smooth = readout, smooth
+        self._lengths: np.ndarray | None = None
+        self._length_weights = np.full(JOINT_COUNT, LENGTH_PRIOR, np.float32)
+        self._last: Pose | None = None
+        self._smoother: Smoother | None = None
+        self._side_belief_s = 0.0
+
+    def update(self, estimator: Estimator, camera: Camera, now: float, effort: float) -> Pose:
+        """Find this person's pose in the estimator's crop, at `now` seconds."""
+        crop, seconds, self.last_seen = estimator.crop, now - self.last_seen, now
+        previous = NO_ESTIMATE
+        if self._last and seconds < FORGET_POSE_S:
+            previous = np.empty((JOINT_COUNT, 4), np.float32)
+            previous[:, :3] = crop.from_camera(self._last.joints)
+            previous[:, 3] = self._last.confidence
+        else:
+            self._smoother, self._side_belief_s = None, 0.0
+
+        estimate = estimator.estimate(
+            self._readout,
+            effort,
+            self._lengths,
+            previous,
+            lambda joints, sides: self._keeps_last_sides(joints, sides, previous, seconds),
+        )
+        seen = crop.sees(estimate.joints)
+        weights = estimator.model.confidence_weights[READOUTS.index(self._readout)]
+        chances = confidence(evidence(estimate, seen), weights)
+        if self._lengths is None:
+            self._lengths = estimate.lengths.copy()
+        _learn_lengths(estimate.joints, chances, self._lengths, self._length_weights)
+        relax(estimate.joints, self._lengths, chances, BONE_SLACK)
+
+        joints = crop.to_camera(estimate.joints[:, :3])
+        states = _states(joints, chances, seen, camera.intrinsics, camera.width, camera.height)
+        self._last = Pose(joints, chances, states)
+        if self._smoother:
+            joints = self._smoother.step(joints, seconds)
+        elif self._smooth:
+            self._smoother = Smoother(joints)
+        return Pose(joints, chances.copy(), states)
+
+    def _keeps_last_sides(
+        self, joints: np.ndarray, sides: float, previous: np.ndarray, seconds: float
+    ) -> bool:
+        """Whether `joints` have turned round since the last frame, on too little evidence."""
+        if not len(previous):
+            return False
+        turned = torso_axes(joints)[0] @ torso_axes(previous)[0] < 0
+        belief = self._side_belief_s + (-sides if turned else sides) * seconds
+        if belief < 0 and turned:
+            self._smoother, self._side_belief_s = None, -belief
+            previous[:] = previous[MIRRORED_JOINTS]
+            return False
+        self._side_belief_s = min(belief, MAX_SIDE_BELIEF_S)
+        return turned
+
+
+@kernel
+def _learn_lengths(
+    joints: np.ndarray, chances: np.ndarray, lengths: np.ndarray, weights: np.ndarray
+) -> None:
+    """A running mean of each bone and its twin on the other side, from joints that are trusted."""
+    for joint in range(1, JOINT_COUNT):
+        parent, twin = PARENTS[joint], MIRRORED_JOINTS[joint]
+        weight = (chances[joint] * chances[parent]) ** 2
+        change = gap(joints[joint], joints[parent]) - lengths[joint]
+        change = min(max(change, -0.2 * lengths[joint]), 0.2 * lengths[joint])
+        weights[joint] = weights[twin] = min(weights[joint] + weight, LENGTH_MEMORY)
+        lengths[joint] = lengths[twin] = max(lengths[joint] + change * weight / weights[joint], 1)
+
+
+@kernel
+def _states(
+    joints: np.ndarray,
+    chances: np.ndarray,
+    seen: np.ndarray,
+    lens: tuple[float, float, float, float],
+    width: int,
+    height: int,
+) -> np.ndarray:
+    fx, fy, cx, cy = lens
+    states = np.full(JOINT_COUNT, _NOT_TRACKED, np.uint8)
+    for joint in range(JOINT_COUNT):
+        x, y, z = joints[joint]
+        in_view = z > 0 and 0 <= fx * x / z + cx < width and 0 <= fy * y / z + cy < height
+        if in_view and chances[joint] >= NOT_TRACKED_BELOW:
+            states[joint] = (
+                _TRACKED if seen[joint] and chances[joint] > TRACKED_ABOVE else _INFERRED
+            )
+    return states

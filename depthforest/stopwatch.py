@@ -1,0 +1,27 @@
+"""Time spent in each stage of a frame."""
+
+from time import perf_counter
+
+STAGES = ("people", "crop", "forest", "mean shift", "skeleton", "output")
+
+
+class Stopwatch:
+    def __init__(self) -> None:
+        self.start()
+
+    def start(self) -> None:
+        self.seconds = dict.fromkeys(STAGES, 0.0)
+        self._last = perf_counter()
+
+    def lap(self, stage: str) -> None:
+        """Put the time since the last lap down to `stage`."""
+        now = perf_counter()
+        self.seconds[stage] += now - self._last
+        self._last = now
+
+    def merge(self, others: "list[Stopwatch]") -> None:
+        """Take over the laps that other watches, maybe on other threads, ran since the last."""
+        for other in others:
+            for stage, seconds in other.seconds.items():
+                self.seconds[stage] += seconds
+        self._last = perf_counter()

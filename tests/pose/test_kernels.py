@@ -1,0 +1,150 @@
+"""Each tuned kernel of the pose stages against a plain statement of what it computes."""
+
+import numpy as np
+import pytest
+
+from depthforest.camera import Camera
+from depthforest.forest.canvas import FAR, SIDE
+from depthforest.forest.leaves import VOTE
+from depthforest.pose.assembly import assemble, body_scale, relax, side_evidence
+from depthforest.pose.context import NO_ESTIMATE, PLACE_COLUMNS, describe
+from depthforest.pose.crop import CELL_CM, CENTRE_DEPTH, MIDDLE, Crop
+from depthforest.pose.meanshift import MODES, find_modes, shift
+from depthforest.pose.votes import Ballots
+from depthforest.skeleton import JOINT, MIRRORED_JOINTS, PARENTS, REST_POSE
+
+UP = (0.0, -1.0, 0.0)
+BODY = (100 * (REST_POSE - REST_POSE[1]) * (1, -1, -1)).astype(np.float32)
+LENGTHS = np.linalg.norm(BODY - BODY[np.maximum(PARENTS, 0)], axis=1)
+
+
+def ball(camera, centre, radius=0.4):
+    """The depth frame of a sphere."""
+    rays = camera.unproject(np.ones((camera.height, camera.width)))
+    a, b = (rays**2).sum(axis=2), rays @ centre
+    inside = b**2 - a * (np.dot(centre, centre) - radius**2)
+    return np.rint(np.where(inside > 0, 1000 * (b - np.sqrt(abs(inside))) / a, 0)).astype(np.uint16)
+
+
+def cut(camera, depth, height_m=None):
+    crop, box = Crop(), (0, 0, camera.height, camera.width)
+    crop.cut(depth, (depth > 0).astype(np.uint8), 1, box, camera, UP, height_m)
+    return crop
+
+
+@pytest.fixture(scope="module")
+def scene():
+    camera = Camera(320, 240, 290, 280, 150, 125)
+    depth = ball(camera, (0.7, -0.3, 2.5))
+    return camera, depth, cut(camera, depth, 1.2)
+
+
+def test_cells_show_the_pixels_that_their_rays_meet(scene):
+    camera, depth, crop = scene
+    rows, columns = np.divmod(crop.positions[: crop.count].astype(int), SIDE)
+    plane = np.stack([columns - MIDDLE, rows - MIDDLE, 0 * rows], axis=1) * CELL_CM
+    u, v = np.rint(camera.project(crop.to_camera(plane))).astype(int).T
+    assert (crop.sources[: crop.count] == v * camera.width + u).all()
+    points = crop.points[:, : crop.count].T
+    np.testing.assert_allclose(crop.to_camera(points)[:, 2], depth[v, u] / 1000, atol=1e-5)
+    image = crop.canvases[0].image
+    assert np.abs(image[rows, columns] - points[:, 2] - CENTRE_DEPTH).max() <= 0.501
+    assert np.count_nonzero(image != FAR) == crop.count
+    assert (crop.canvases[1].image[:, 1:] == image[:, :0:-1]).all()
+
+
+@pytest.mark.parametrize(
+    ("focal", "centre"), [(120, (0, 0, 3)), (500, (0.9, 0.5, 4)), (200, (-1, 0, 2))]
+)
+def test_crop_is_the_same_size_for_any_lens_and_place(focal, centre):
+    camera = Camera(400, 300, focal, focal, 200, 150)
+    assert cut(camera, ball(camera, centre)).count == pytest.approx(np.pi * 18.5**2, rel=0.1)
+
+
+def test_each_pixel_gets_a_cell_close_by(scene):
+    camera, depth, crop = scene
+    pixels = np.argwhere(depth).astype(np.int32)
+    cells = crop.to_camera(crop.points[:, crop.cells_of(depth, pixels, camera)].T)
+    gaps = np.linalg.norm(cells - camera.unproject(depth / 1000)[depth > 0], axis=1)
+    assert np.median(gaps) < 0.012
+    assert gaps.max() < 0.1
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_context_rows(scene, mirrored):
+    crop = scene[2]
+    cells = crop.sample(200, 0.3)
+    assert len(cells) == pytest.approx(200, rel=0.1)
+    estimate = np.hstack([BODY + 5, np.full((20, 1), 0.01, np.float32)])
+    describe(crop, cells, mirrored, estimate)
+    rows, points = crop.canvases[mirrored].rows[: len(cells)], crop.points[:, cells].T
+    distances = 2 * np.linalg.norm(points[:, None] - estimate[:, :3], axis=2)
+    distances = np.minimum(distances[:, MIRRORED_JOINTS] if mirrored else distances, 255)
+    np.testing.assert_allclose(rows[:, PLACE_COLUMNS:][:, :20], distances, atol=1.01)
+    np.testing.assert_allclose(rows[:, 1:4], 128 + points * (1 - 2 * mirrored, 1, 1), atol=0.51)
+    heights = 120 + 100 * crop.to_camera(points) @ UP
+    np.testing.assert_allclose(rows[:, 4], heights + 30, atol=0.51)
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_leaves_cast_their_votes(scene, mirrored):
+    crop, rng = scene[2], np.random.default_rng(0)
+    table = rng.integers(0, 256, (50, 3, 5), np.uint8).view(VOTE)[..., 0].copy()
+    table["target"] %= 20
+    cells, leaves = crop.sample(30, 0), rng.integers(50, size=(2, 40), dtype=np.int32)
+    leaves = leaves[:, : len(cells)].copy()
+    ballots, plain = Ballots(), [[] for _ in range(20)]
+    ballots.add_leaves(table, leaves, crop, cells, mirrored)
+    for (_, i), leaf in np.ndenumerate(leaves):
+        for target, x, y, z, weight in table[leaf].tolist():
+            place = crop.points[:, cells[i]] + (-x if mirrored else x, y, z)
+            vote = [*place, (weight / 255) ** 2 / leaves.size]
+            plain[MIRRORED_JOINTS[target] if mirrored else target] += [vote] * (weight > 0)
+    for votes, count, expected in zip(ballots.votes, ballots.counts, plain, strict=True):
+        np.testing.assert_allclose(votes[:, :count].T, np.reshape(expected, (-1, 4)), rtol=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_mean_shift_step_and_modes(seed):
+    rng = np.random.default_rng(seed)
+    centres = np.array([[0, 0, 0], [40, 10, -5]])
+    points = centres[(rng.random(900) < 0.3).astype(int)] + rng.normal(0, 4, (900, 3))
+    ballot = np.vstack([points.T, rng.random(900)]).astype(np.float32, order="C")
+    mode = np.array([5, 5, 5, 0], np.float32)
+    weights = ballot[3] * np.maximum(1 - ((points - 5) ** 2).sum(axis=1) / 13**2, 0) ** 2
+    shift(ballot, 900, 13.0, mode)
+    np.testing.assert_allclose(mode, [*weights @ points / weights.sum(), weights.sum()], rtol=1e-3)
+    modes = find_modes(ballot[None], np.array([900], np.uint32), 13.0, 10)[0]
+    np.testing.assert_allclose(modes[:2, :3], centres, atol=1.5)
+
+
+def modes_at(joints):
+    modes = np.zeros((20, MODES, 4), np.float32)
+    modes[:, 0, :3], modes[:, 0, 3] = joints, 0.05
+    return modes
+
+
+@pytest.mark.parametrize("lure", [BODY[JOINT["left_wrist"]], (-90, -60, 30)])
+def test_a_stronger_mode_loses_on_the_other_arm_or_out_of_reach(lure):
+    modes, wrist = modes_at(BODY), JOINT["right_wrist"]
+    modes[wrist, 1], modes[wrist, 0] = modes[wrist, 0], (*lure, 0.15)
+    np.testing.assert_allclose(assemble(modes, LENGTHS, NO_ESTIMATE)[:, :3], BODY)
+
+
+def test_a_joint_with_no_votes_hangs_from_its_parent():
+    modes, knee = modes_at(BODY), JOINT["left_knee"]
+    modes[knee : knee + 3] = 0
+    joints = assemble(modes, LENGTHS, NO_ESTIMATE)
+    np.testing.assert_allclose(joints[:, :3], BODY, atol=1)
+    assert not joints[knee, 3]
+
+
+def test_size_sides_and_bone_lengths():
+    assert body_scale(modes_at(0.7 * BODY), LENGTHS) == pytest.approx(0.7, abs=0.01)
+    joints = modes_at(BODY)[:, 0].copy()
+    assert side_evidence(modes_at(BODY), joints) == pytest.approx(1)
+    assert side_evidence(modes_at(BODY), joints[MIRRORED_JOINTS]) == pytest.approx(-1)
+    hand, trust = JOINT["left_hand"], np.ones(20, np.float32)
+    joints[hand, 0], trust[hand] = joints[hand, 0] + 30, 0
+    relax(joints, LENGTHS, trust, 0.05)
+    np.testing.assert_allclose(joints[:, :3], BODY, atol=1)
