@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from depthforest.cli._source_options import source_options
+from depthforest.cli._tracker_options import tracker_options
 
 
 @click.command(
@@ -35,21 +36,7 @@ Examples:
     type=click.FloatRange(0.01, 10_000),
     help="The budget. A live source samples fewer pixels to hold it.  [default: the source's rate]",
 )
-@click.option("--model", metavar="NAME|FILE", help="A shipped model's name, or a model file.")
-@click.option(
-    "--profile",
-    type=click.Choice(["default", "fast"]),
-    default="default",
-    help="fast gives up a little accuracy for speed.",
-)
-@click.option(
-    "--readout",
-    type=click.Choice(["votes", "parts"]),
-    default="votes",
-    help="Find joints from the leaves' votes, or from the labelled pixels.",
-)
-@click.option("--threads", type=click.IntRange(1, 256), default=1, help="Threads for tracking.")
-@click.option("--finder", metavar="FILE", help="A model file for finding people.")
+@tracker_options
 @click.option("--smooth/--no-smooth", default=True, help="Steady the joints over time.")
 @click.option("--mirrored", is_flag=True, help="The picture is a mirror image, as Kinects give.")
 @click.option(
@@ -75,7 +62,8 @@ def command(
     fps: float | None,
     quiet: bool,
     source_options: dict[str, Any],
-    **tracker_options: Any,
+    tracker_options: dict[str, Any],
+    **more_tracker_options: Any,
 ) -> None:
     """Track people in SOURCE: a recording, a webcam's number, realsense, openni, or - for raw
     frames on standard input.
@@ -85,6 +73,7 @@ def command(
     from depthforest.sinks.outputs import VIEW_3D, WINDOW, plan_outputs
     from depthforest.sinks.run import track
 
+    tracker_options |= more_tracker_options
     names = [*out, *[WINDOW] * show, *[VIEW_3D] * show_3d]
     names = names or [WINDOW if sys.stdout.isatty() else "-"]
     read = ["/dev/stdin" if source == "-" else source, source_options["camera"]]

@@ -78,7 +78,7 @@ def _hierarchy(node: int = 0, indent: str = "") -> str:
         f"{indent}\tOFFSET %9.3f %9.3f %9.3f\n"
         f"{indent}\tCHANNELS {moves} Zrotation Xrotation Yrotation\n"
     )
-    for child in np.flatnonzero(node == _PARENT):
+    for child in np.flatnonzero(node == _PARENT).tolist():
         text += _hierarchy(child, indent + "\t")
     if not _AIMED[node]:
         tip = "{:.3f} {:.3f} {:.3f}".format(*8 * _REST_DIRECTIONS[node])

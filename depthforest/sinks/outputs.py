@@ -71,8 +71,10 @@ def plan_outputs(
 
 
 def _key(name: str) -> str:
+    if name in ("-", WINDOW, VIEW_3D):
+        return name
     scheme, slashes, _ = name.partition("://")
-    key = f"{scheme.lower()}:" if slashes else Path(name).suffix.lower() or name
+    key = f"{scheme.lower()}:" if slashes else Path(name).suffix.lower()
     if key not in _KINDS:
         suffixes = " ".join(key for key in _KINDS if key.startswith("."))
         raise DepthforestError(
@@ -114,7 +116,7 @@ class _Reserve:
 
     def keep(self, size: int) -> None:
         """Hold more than `size`, and stop while a frame still fits, not halfway through one."""
-        while self._file.tell() < size + _SPARE_BYTES // 2:
+        while self._file.tell() <= size + _SPARE_BYTES // 2:
             self._file.write(bytes(_SPARE_BYTES // 16))
         if shutil.disk_usage(self._folder).free < _SPARE_BYTES:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))

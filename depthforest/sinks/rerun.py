@@ -48,7 +48,8 @@ class RerunSink(Sink):
             stream.log("world/camera", pose)
         present = {person.id for person in frame.people}
         for identity in sorted(self._present - present):
-            stream.log(f"world/people/{identity}", rr.Clear(recursive=True))
+            for shape in ("joints", "bones"):
+                stream.log(f"world/people/{identity}/{shape}", rr.Clear(recursive=False))
         for person in frame.people:
             joints, entity = upright(person, frame, self._take).joints, f"world/people/{person.id}"
             points, bones = rr.Points3D(joints), rr.LineStrips3D(joints[_BONES])

@@ -107,6 +107,8 @@ def _tracked(
     source: Source, tracker: Tracker, take: Take, roll: float | None
 ) -> Generator[TrackedFrame | None, None, None]:
     """Track each frame. The time until the next is asked for counts against the budget."""
+    # The tracker's coordinates are unmirrored, where the same roll runs the other way.
+    roll = -roll if roll and take.mirrored else roll
     governor, floors, index = Governor(take.budget_s), SteadyFloor(roll), 0
     with ExitStack() as stack:
         ahead = None if source.live else stack.enter_context(closing(_read_ahead(source)))
@@ -191,7 +193,11 @@ def run(
             hidden = quiet or source.live or None
             bar = tqdm(total=source.frame_count, unit=" frames", leave=False, disable=hidden)
             stack.enter_context(bar)
+            prompt = None
             for frame in frames:
+                # Someone with no window must still hear when to step out and in.
+                if source.guessed_depth and source.live and prompt != (prompt := source.prompt):
+                    say(prompt or "tracking")
                 if frame is not None:
                     with interrupts.deferred():
                         sinks.write(frame)

@@ -6,9 +6,9 @@ from collections import deque
 from collections.abc import Sequence
 
 from depthforest.camera import Floor
-from depthforest.skeleton import JOINT, REST_POSE, Person
+from depthforest.mounting import FOOT_HEIGHT_M
+from depthforest.skeleton import Person
 
-_FOOT_HEIGHT_M = float(REST_POSE[JOINT["left_foot"], 1])
 _FLOOR_MEMORY_FRAMES = 300
 
 LEAST_EFFORT = 0.1
@@ -33,7 +33,7 @@ class SteadyFloor:
             lowest = min(float((person.joints @ up).min()) for person in people)
             # A long mean, so that a jump leaves the floor where it is.
             self._frames = min(self._frames + 1, _FLOOR_MEMORY_FRAMES)
-            self._floor = Floor(up, height_m + (_FOOT_HEIGHT_M - lowest - height_m) / self._frames)
+            self._floor = Floor(up, height_m + (FOOT_HEIGHT_M - lowest - height_m) / self._frames)
         return self._floor
 
 

@@ -79,7 +79,7 @@ class View3dSink(Sink):
         rays = take.camera.unproject(np.ones((take.camera.height, take.camera.width)))
         self._rays = rays[:: self._step, :: self._step] * (-1 if take.mirrored else 1, 1, 1)
 
-    def _on(self, key: int, action: Callable[[], None]) -> None:
+    def _on(self, key: int, action: Callable[[], object]) -> None:
         self._view.register_key_callback(key, lambda _view: bool(action()))
 
     def write(self, frame: TrackedFrame) -> None:

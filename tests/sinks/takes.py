@@ -1,0 +1,99 @@
+"""Scripted people, whose places on the floor are known, as a tilted camera would report them."""
+
+import socket
+from contextlib import closing
+
+import numpy as np
+from pythonosc.osc_packet import OscPacket
+from scipy.spatial.transform import Rotation
+
+from depthforest.camera import Camera, Floor
+from depthforest.pose.rotations import joint_rotations
+from depthforest.sinks.base import Take, TrackedFrame
+from depthforest.sinks.outputs import Outputs, plan_outputs
+from depthforest.skeleton import BONES, JOINT, REST_POSE, Person
+
+CAMERA = Camera(160, 120, 130.0, 130.0, 79.5, 59.5)
+_UP = np.array([0.1, -0.9, -0.3])
+FLOOR = Floor(tuple(_UP / np.linalg.norm(_UP)), 1.8)
+CONFIDENCE = np.linspace(0.5, 1, 20, dtype=np.float32)
+
+
+def standing(identity, index, bend=0.4):
+    """Floor coordinates of someone 3 m away, facing the camera, every bone bent at random."""
+    rng = np.random.default_rng([identity, index])
+    joints = REST_POSE + np.array([identity - 1.5 + 0.01 * index, 0, -3])
+    for parent, joint in BONES:
+        turn = Rotation.from_rotvec(rng.normal(0, bend, 3))
+        joints[joint] = joints[parent] + turn.apply(REST_POSE[joint] - REST_POSE[parent])
+    return joints
+
+
+def in_camera(joints):
+    return (joints - (0, FLOOR.height_m, 0)) @ FLOOR.rotation
+
+
+def person(identity, index, coordinates="camera", bend=0.4):
+    joints = standing(identity, index, bend)
+    joints = (joints if coordinates == "floor" else in_camera(joints)).astype(np.float32)
+    states = np.full(20, 2, np.uint8)
+    states[[JOINT["left_hand"], JOINT["right_foot"]]] = 1, 0
+    return Person(identity, joints, CONFIDENCE, states, joint_rotations(joints))
+
+
+def frame(index, people, coordinates="camera"):
+    def to_pixels(person):
+        return CAMERA.project(in_camera(person.joints) if coordinates == "floor" else person.joints)
+
+    depth_mm = np.full((120, 160), 4000, np.uint16)
+    return TrackedFrame(
+        index, index / 30, people, FLOOR, depth_mm, lambda d: np.zeros(d.shape, np.uint8), to_pixels
+    )
+
+
+CAST = [[], [1], [1, 2], [1, 2], [2], [], [3]]
+"""Who is in each frame."""
+FOLLOWED = [None, 1, 1, 1, 2, None, 3]
+
+
+def script(coordinates="camera", bend=0.4):
+    return [
+        frame(index, [person(who, index, coordinates, bend) for who in cast], coordinates)
+        for index, cast in enumerate(CAST)
+    ]
+
+
+def opened(*names, **facts):
+    return closing(Outputs(plan_outputs(map(str, names)), Take(CAMERA, 30.0, 1 / 30, **facts)))
+
+
+def write(name, frames, **facts):
+    with opened(name, **facts) as sinks:
+        for each in frames:
+            sinks.write(each)
+    return name
+
+
+class Listener:
+    """An OSC receiver on a free loopback port."""
+
+    def __enter__(self):
+        self.socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+        self.socket.bind(("127.0.0.1", 0))
+        self.socket.settimeout(120)
+        self.address = f"127.0.0.1:{self.socket.getsockname()[1]}"
+        return self
+
+    def __exit__(self, *_):
+        self.socket.close()
+
+    def bundle(self):
+        messages = OscPacket(self.socket.recv(65536)).messages
+        return [(timed.message.address, timed.message.params) for timed in messages]
+
+    def frame(self):
+        """The values that a patch would hold after the next frame."""
+        values = {}
+        while "/depthforest/count" not in values:
+            values |= self.bundle()
+        return values

@@ -1,0 +1,56 @@
+from dataclasses import replace
+
+import numpy as np
+import pybvh
+import pytest
+from scipy.spatial.transform import Rotation
+
+from depthforest.pose.rotations import joint_rotations
+from depthforest.skeleton import JOINT_NAMES, REST_POSE
+from tests.sinks.takes import FOLLOWED, frame, person, script, standing, write
+
+
+def read_metres(path):
+    motion = pybvh.read_bvh_file(path, world_up="+y")
+    assert motion.fps == pytest.approx(30)
+    rows = [motion.joint_names.index(name) for name in JOINT_NAMES]
+    return motion.joint_positions()[:, rows] / 100
+
+
+@pytest.mark.parametrize("coordinates", ["camera", "floor"])
+@pytest.mark.parametrize("bend", [0, 0.4, 3])
+def test_forward_kinematics_gives_back_the_joints_on_the_floor(tmp_path, coordinates, bend):
+    path = write(tmp_path / "a.bvh", script(coordinates, bend), coordinates=coordinates)
+    expected = REST_POSE
+    for index, (joints, who) in enumerate(zip(read_metres(path), FOLLOWED, strict=True)):
+        expected = standing(who, index, bend) if who else expected
+        np.testing.assert_allclose(joints, expected, atol=2e-4)
+
+
+def test_a_file_for_each_person_has_their_own_bone_lengths(tmp_path):
+    def people(index):
+        child = person(2, index, "floor")
+        return [person(1, index, "floor"), replace(child, joints=child.joints * 0.6)]
+
+    frames = [frame(index, people(index)) for index in range(3)]
+    write(tmp_path / "p{id}.bvh", frames, coordinates="floor")
+    np.testing.assert_allclose(read_metres(tmp_path / "p1.bvh")[2], standing(1, 2), atol=2e-4)
+    np.testing.assert_allclose(read_metres(tmp_path / "p2.bvh")[2], standing(2, 2) * 0.6, atol=2e-4)
+
+
+@pytest.mark.parametrize("axis", "xyz")
+def test_a_whole_turn_is_exact_through_gimbal_lock(tmp_path, axis):
+    turns = [Rotation.from_euler(axis, angle, degrees=True) for angle in range(0, 400, 15)]
+    poses = [turn.apply(standing(1, 0, 0)).astype(np.float32) for turn in turns]
+    people = [replace(person(1, 0), joints=pose, rotations=joint_rotations(pose)) for pose in poses]
+    frames = [frame(index, [each]) for index, each in enumerate(people)]
+    path = write(tmp_path / "a.bvh", frames, coordinates="floor")
+    np.testing.assert_allclose(read_metres(path), poses, atol=2e-4)
+    if axis == "y":
+        angles = np.loadtxt(path.read_text().splitlines()[-len(poses) :])[:, 3:]
+        assert np.abs(np.diff(angles, axis=0)).max() == pytest.approx(15, abs=0.1)
+
+
+def test_dropped_frames_hold_the_pose(tmp_path):
+    joints = read_metres(write(tmp_path / "a.bvh", [frame(i, [person(1, i)]) for i in (0, 3)]))
+    np.testing.assert_allclose(joints, [standing(1, i) for i in (0, 0, 0, 3)], atol=2e-4)
