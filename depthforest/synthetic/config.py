@@ -1,0 +1,176 @@
+"""The `[data]` table of a config: what the generator draws, and how often."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from depthforest.config import Section, check, read_toml
+from depthforest.errors import DepthforestError
+from depthforest.synthetic.sensors import Sensor
+
+Split = Literal["train", "validation", "test", "all"]
+Share = Annotated[float, Field(ge=0, le=1, strict=True)]
+Weight = Annotated[float, Field(ge=0, le=1e9, strict=True)]
+Span = tuple[float, float]
+
+
+def _within(least: float, most: float) -> BeforeValidator:
+    def as_span(value: Any) -> Span:
+        pair = value if isinstance(value, list | tuple) else (value, value)
+        numbers = len(pair) == 2 and all(type(end) in (int, float) for end in pair)
+        if not (numbers and least <= pair[0] <= pair[1] <= most):
+            raise ValueError(f"give a number or [low, high], from {least:g} to {most:g}")
+        return pair[0], pair[1]
+
+    return BeforeValidator(as_span)
+
+
+def between(rng: np.random.Generator, low: float, high: float) -> float:
+    """`rng.uniform` for one number, in a quarter of the time."""
+    return low + (high - low) * rng.random()
+
+
+def choose(rng: np.random.Generator, weights: Sequence[float]) -> int:
+    """An index, drawn in proportion to `weights`."""
+    left = rng.random() * sum(weights)
+    for index, weight in enumerate(weights):
+        left -= weight
+        if left < 0:
+            return index
+    return int(np.argmax(weights))
+
+
+class Mix(Section):
+    """A weight for each of some choices. A table that names any gives the others none."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _only_the_named(cls, table: Any) -> Any:
+        named = isinstance(table, dict) and table
+        return dict.fromkeys(cls.model_fields, 0.0) | table if named else table
+
+    @model_validator(mode="after")
+    def _not_all_zero(self) -> Self:
+        if not any(vars(self).values()):
+            raise ValueError("every weight is 0; raise one")
+        return self
+
+    def draw(self, rng: np.random.Generator) -> str:
+        names, weights = zip(*vars(self).items(), strict=True)
+        return str(names[choose(rng, weights)])
+
+
+class Sensors(Mix):
+    structured_light: Weight = 0.45
+    time_of_flight: Weight = 0.3
+    stereo: Weight = 0.25
+    perfect: Weight = 0.0
+    silhouette: Weight = 0.0
+
+
+class Postures(Mix):
+    plain: Weight = 0.36
+    """Upright, with both feet near the floor: standing about, or walking."""
+    active: Weight = 0.33
+    """Any other way of standing."""
+    crouching: Weight = 0.13
+    sitting: Weight = 0.12
+    lying: Weight = 0.05
+    inverted: Weight = 0.01
+
+
+class PoseSources(Mix):
+    """Of these, the ones that the BVH folder and the split allow are used."""
+
+    bvh: Weight = 0.65
+    prior: Weight = 0.15
+    procedural: Weight = 0.2
+
+
+class CameraSetup(Section):
+    weight: Weight = 1.0
+    distance_m: Annotated[Span, _within(0, 10)] = (1.5, 4.5)
+    """Along the floor, to the middle of the person."""
+    height_m: Annotated[Span, _within(0.1, 10)] = (0.7, 1.8)
+    tilt_deg: Annotated[Span, _within(-60, 90)] = (-5.0, 15.0)
+    """Downwards. It gives way as far as it must to keep the person in view."""
+    roll_deg: Annotated[float, Field(ge=0, le=180, strict=True)] = 3.0
+    turn_deg: Annotated[float, Field(ge=0, le=180, strict=True)] = 60.0
+    """How far the person may be turned, either way, from facing the camera."""
+    field_of_view_deg: Annotated[Span, _within(20, 120)] = (55.0, 90.0)
+    """Across the picture. It widens if the person would not fit."""
+
+
+def _some_weight(cameras: tuple[CameraSetup, ...]) -> tuple[CameraSetup, ...]:
+    if not any(setup.weight for setup in cameras):
+        raise ValueError("no camera has any weight; add one")
+    return cameras
+
+
+_CAMERAS = (
+    CameraSetup(weight=0.55, distance_m=(1.3, 4.5), height_m=(0.5, 2.0)),
+    CameraSetup(weight=0.27, distance_m=(1.3, 5.0), height_m=(0.5, 2.0), turn_deg=180.0),
+    CameraSetup(weight=0.06, height_m=(2.0, 3.0), tilt_deg=(15, 45)),
+    CameraSetup(weight=0.06, height_m=(2.0, 3.0), tilt_deg=(15, 45), turn_deg=180.0),
+    CameraSetup(
+        weight=0.06, distance_m=(0, 1.5), height_m=(2.4, 3.2), tilt_deg=(55, 90), turn_deg=180.0
+    ),
+)
+
+
+class DataConfig(Section):
+    """docs/synthetic-data.md describes each key."""
+
+    frames: Annotated[int, Field(ge=1, le=50_000_000, strict=True)] = 2000
+    seed: Annotated[int, Field(ge=0, lt=2**63, strict=True)] = 0
+    split: Split = "train"
+    bvh_folder: Path | None = None
+
+    bodies: Annotated[int, Field(ge=1, le=20_000, strict=True)] = 2000
+    child_share: Share = 0.12
+    stature_m: Annotated[Span, _within(0.9, 2.1)] = (1.0, 2.0)
+
+    postures: Postures = Postures()
+    pose_sources: PoseSources = PoseSources()
+    gesture_share: Share = 0.5
+    mixed_share: Share = 0.15
+    jitter_deg: Annotated[float, Field(ge=0, le=20, strict=True)] = 2.5
+
+    cameras: Annotated[tuple[CameraSetup, ...], AfterValidator(_some_weight)] = _CAMERAS
+    pixel_cm: Annotated[Span, _within(0.2, 10)] = (0.9, 2.6)
+    sensors: Sensors = Sensors()
+    sensor_strength: Annotated[Span, _within(0, 3)] = (0.5, 1.25)
+
+    feet_cut_share: Share = 0.55
+    floor_ring_share: Share = 0.15
+    edge_cut_share: Share = 0.15
+    occluder_share: Share = 0.08
+    clutter_share: Share = 0.08
+    held_object_share: Share = 0.06
+
+    @model_validator(mode="after")
+    def _one_fate_for_feet(self) -> Self:
+        if self.feet_cut_share + self.floor_ring_share > 1 + 1e-9:
+            raise ValueError("feet_cut_share and floor_ring_share add up to over 1; lower one")
+        return self
+
+    def relative_to(self, folder: Path) -> Self:
+        """These settings, with `bvh_folder` taken from the folder that holds the config."""
+        if self.bvh_folder is None:
+            return self
+        return self.model_copy(update={"bvh_folder": (folder / self.bvh_folder).resolve()})
+
+    def random_sensor(self, rng: np.random.Generator) -> Sensor:
+        strength = between(rng, *self.sensor_strength)
+        return Sensor(self.sensors.draw(rng), strength, int(rng.random() * 2**32))
+
+
+def read_data_config(path: Path) -> DataConfig:
+    """The `[data]` table of any config; its other tables are left to their own readers."""
+    table = read_toml(path).get("data")
+    if not isinstance(table, dict):
+        raise DepthforestError(f"{path} has no [data] table; add one, as in configs/test.toml")
+    return check(DataConfig, table, f"{path}: [data]").relative_to(path.parent)
