@@ -84,7 +84,7 @@ class Cutout:
             self._model.setShadowThreshold(0.45)
             self._first = cv2.blur(picture, (5, 5))
         change = cv2.absdiff(_match_exposure(cv2.blur(picture, (5, 5)), self._first), self._first)
-        moved = np.mean(change.max(axis=2) > 25) > _MOVING_SHARE
+        moved = np.mean(cv2.inRange(change, (0, 0, 0), (25, 25, 25)) == 0) > _MOVING_SHARE
         if not moved:
             self._learned += 1
             self._model.apply(picture, learningRate=1 / self._learned)
@@ -97,7 +97,7 @@ class Cutout:
     def _cut(self, picture: np.ndarray, room: np.ndarray) -> np.ndarray:
         # Shadows, which keep the room's hue but are darker, are marked 127.
         found = (self._model.apply(picture, learningRate=0) == 255).view(np.uint8)
-        mask = cv2.morphologyEx(cv2.medianBlur(found, 3), cv2.MORPH_CLOSE, _SQUARE)
+        mask = _trim_blur(cv2.medianBlur(found, 3), picture, room)
         ghosts = _remove_ghosts(mask, picture, room)
         self._count += 1
         if ghosts or self._count % _UPKEEP_EVERY == 0:
@@ -124,6 +124,13 @@ def _match_exposure(picture: np.ndarray, room: np.ndarray) -> np.ndarray:
     ratios = (room[::8, ::8] + np.float32(1)) / (picture[::8, ::8] + np.float32(1))
     gains = np.median(ratios.reshape(-1, 3), axis=0)
     return cv2.transform(picture, np.diag(gains)) if np.abs(gains - 1).max() > 0.01 else picture
+
+
+def _trim_blur(mask: np.ndarray, picture: np.ndarray, room: np.ndarray) -> np.ndarray:
+    """Drop outline pixels that are under half person, which would close the gap beside an arm."""
+    change = cv2.cvtColor(cv2.absdiff(picture, room), cv2.COLOR_BGR2GRAY)
+    faint = change < cv2.dilate(change, _SQUARE) // 2
+    return mask & (cv2.erode(mask, _SQUARE) | ~faint)
 
 
 def _remove_ghosts(mask: np.ndarray, picture: np.ndarray, room: np.ndarray) -> bool:

@@ -9,13 +9,14 @@ from typing import Any
 
 import cv2
 import numpy as np
+import yaml
 
 from depthforest.camera import Camera
 from depthforest.errors import DepthforestError
 from depthforest.sources.presets import PRESETS
 from depthforest.sources.stream import Lens, log
 
-MAX_FILE_BYTES = 2**20
+MAX_FILE_BYTES = 2**17
 CURE = f"pass --camera with fx,fy,cx,cy, a JSON or YAML file, or one of: {', '.join(PRESETS)}"
 
 
@@ -43,6 +44,11 @@ def fit(lens: Lens, width: int, height: int) -> Lens:
         raise DepthforestError(
             f"focal lengths of {old.fx:g} and {old.fy:g} cannot be pixels of a picture "
             f"{old.width} wide; {CURE}"
+        )
+    if abs(old.cx / old.width - 0.5) > 1 or abs(old.cy / old.height - 0.5) > 1:
+        raise DepthforestError(
+            f"a centre of {old.cx:g}, {old.cy:g} is far outside a picture of "
+            f"{old.width}x{old.height}; {CURE}"
         )
     if (old.width, old.height) == (width, height):
         return lens
@@ -86,17 +92,14 @@ def ros_lens(width: int, height: int, matrix: Any, model: str, distortion: Any) 
 
 def read_lens(path: Path, width: int, height: int) -> Lens:
     """Read Open3D's JSON, ROS's or OpenCV's YAML, or a table with fx, fy, cx and cy."""
-    import yaml
-
     if path.stat().st_size > MAX_FILE_BYTES:
-        raise DepthforestError(f"{path} is over 1 MiB; give a file of intrinsics")
+        raise DepthforestError(f"{path} is over 128 KiB; give a file of intrinsics")
     try:
         text = path.read_text(encoding="utf-8-sig")
         if text.lstrip().startswith("{"):
             table = json.loads(text, object_pairs_hook=_without_repeats)
         else:
-            # BaseLoader builds only text, lists and tables, and ignores OpenCV's tags.
-            table = next(yaml.load_all(text.removeprefix("%YAML:1.0"), yaml.BaseLoader))
+            table = next(yaml.load_all(text.removeprefix("%YAML:1.0"), _Loader))
         return _from_table(table, width, height)
     except UnicodeDecodeError as error:
         raise DepthforestError(f"{path} is not UTF-8 text; save it as UTF-8") from error
@@ -109,6 +112,13 @@ def read_lens(path: Path, width: int, height: int) -> Lens:
             f"cannot read intrinsics from {path} ({cause[:200]}); give Open3D's JSON, ROS's YAML, "
             "or a table of width, height, fx, fy, cx and cy"
         ) from error
+
+
+class _Loader(yaml.BaseLoader):
+    """Builds only text, lists and tables, and ignores OpenCV's tags."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
+        return _without_repeats(self.construct_pairs(node, deep))
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -134,8 +144,11 @@ def _from_table(table: Mapping[str, Any], width: int, height: int) -> Lens:
         width, height = map(int, sides)
     if {"intrinsic_matrix", "camera_matrix", "k"} & table.keys():
         values = first("intrinsic_matrix", "camera_matrix", "k")
-        rows = [value if isinstance(value, list) else [value] for value in values[:10]]
-        matrix = np.array([[float(value) for value in row] for row in rows]).reshape(3, 3)
+        if isinstance(values[0], list) and len(values) == 3:
+            values = [value for row in values for value in row]
+        if len(values) != 9:
+            raise ValueError(f"the matrix has {len(values)} numbers, not nine")
+        matrix = np.reshape([float(value) for value in values], (3, 3))
         # Open3D stores columns and ROS rows; the centre shows which.
         matrix = matrix.T if matrix[2, :2].any() else matrix
         if matrix[2].tolist() != [0, 0, 1]:

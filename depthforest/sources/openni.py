@@ -6,7 +6,7 @@ import functools
 import math
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -70,15 +70,17 @@ def open_stream(name: str, options: Options) -> Iterator[Stream]:
         stream.unit_m, stream.fps = unit_m, mode.fps or None
         stream.live = stream.replugs = not recorded
         stream.frame_count = (video.get_number_of_frames() or None) if recorded else None
-        if video.is_property_supported(api.c_api.ONI_STREAM_PROPERTY_HORIZONTAL_FOV):
+        # The player has properties that it says it does not support, so they are simply tried.
+        with suppress(api.OpenNIError, ZeroDivisionError):
             fx = width / 2 / math.tan(video.get_horizontal_fov() / 2)
             fy = height / 2 / math.tan(video.get_vertical_fov() / 2)
             stream.lens = Lens(Camera(width, height, fx, fy, (width - 1) / 2, (height - 1) / 2))
         # OpenNI2 mirrors by default, which would swap left and right.
-        mirrored = video.is_property_supported(api.c_api.ONI_STREAM_PROPERTY_MIRRORING)
-        mirrored = mirrored and video.get_mirroring_enabled()
+        mirrored = False
+        with suppress(api.OpenNIError):
+            mirrored = video.get_mirroring_enabled()
         video.start()
-        stream.frames = _frames(api, video, stream.frame_count, mirrored)
+        stream.frames = _frames(api, video, (height, width), stream.frame_count, mirrored)
         yield stream
 
 
@@ -94,7 +96,9 @@ def _set_mode(api: Any, video: Any, options: Options) -> None:
         ) from error
 
 
-def _frames(api: Any, video: Any, count: int | None, mirrored: bool) -> Iterator[Stored]:
+def _frames(
+    api: Any, video: Any, shape: tuple[int, int], count: int | None, mirrored: bool
+) -> Iterator[Stored]:
     taken = 0
     while taken != count:
         # Reading without waiting first would block for ever on a cut file or a pulled cable.
@@ -102,6 +106,9 @@ def _frames(api: Any, video: Any, count: int | None, mirrored: bool) -> Iterator
             raise TimeoutError("no frame came in time")
         with closing(video.read_frame()) as frame:
             rows = np.array(frame.get_buffer_as_uint16()).reshape(frame.height, frame.stride // 2)
-            values, stamp = rows[:, : frame.width], frame.timestamp / 1e6
+            # A cropped frame goes back into the whole picture, which the intrinsics describe.
+            values, stamp = np.zeros(shape, np.uint16), frame.timestamp / 1e6
+            corner = values[frame.cropOriginY :, frame.cropOriginX :]
+            corner[: frame.height, : frame.width] = rows[:, : frame.width]
         taken += 1
         yield values[:, ::-1] if mirrored else values, stamp

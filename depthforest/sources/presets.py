@@ -21,10 +21,10 @@ def from_view(width: int, height: int, across_deg: float) -> Camera:
     return centred(width, height, width / 2 / math.tan(math.radians(across_deg) / 2))
 
 
-def _realsense(across_deg: float) -> tuple[Camera, ...]:
-    """The 4:3 modes of the D400 series crop the sides off the wide ones."""
+def _realsense(across_deg: float, sensor_rows: int = 800) -> tuple[Camera, ...]:
+    """The 4:3 modes of the D400 series use all the sensor's rows, counted at a width of 1280."""
     wide = from_view(1280, 720, across_deg)
-    return wide, centred(640, 480, wide.fx * 480 / 720)
+    return wide, centred(640, 480, wide.fx * 480 / sensor_rows)
 
 
 PRESETS = {
@@ -34,7 +34,7 @@ PRESETS = {
     "xtion": Preset((centred(640, 480, 570.3),)),
     "astra": Preset((centred(640, 480, 570.3),)),
     "d405": Preset(_realsense(89), 0.0001),
-    "d415": Preset(_realsense(70)),
+    "d415": Preset(_realsense(70, sensor_rows=720)),
     "d435": Preset(_realsense(89)),
     "d455": Preset(_realsense(89)),
     "l515": Preset((from_view(640, 480, 70),), 0.00025),

@@ -52,7 +52,9 @@ def record(
         "guessed_depth": source.guessed_depth,
     }
     opening, count, start_s = recording.pack_header(header), 0, 0.0
-    resuming = not overwrite and path.exists() and path.stat().st_size > 0
+    resuming = not overwrite and path.exists()
+    if resuming and path.stat().st_size < len(opening):
+        resuming = not opening.startswith(path.read_bytes())  # Cut off before it had begun.
     if resuming:
         count, start_s = _resume(source, path, opening)
     path.parent.mkdir(parents=True, exist_ok=True)

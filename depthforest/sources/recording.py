@@ -87,8 +87,8 @@ def read_chunks(file: IO[bytes]) -> Iterator[bytes]:
 def is_torn_tail(file: IO[bytes]) -> bool:
     """Whether all that is left is part of one frame, or the zeros that a power cut leaves."""
     rest = file.read(MAX_PIECE_BYTES).rstrip(b"\0")
-    if len(rest) < _CHUNK.size:
-        return True
+    if len(rest) <= _CHUNK.size:
+        return rest != END
     # A whole picture in it would mean a damaged length, with frames that could still be saved.
     return len(rest) < _CHUNK.size + _CHUNK.unpack_from(rest)[0] and _PNG_END not in rest
 

@@ -234,7 +234,7 @@ class Source:
 
     def _explain(self, error: Exception) -> DepthforestError:
         if isinstance(error, DepthforestError):
-            return DepthforestError(f"{self._name}: {error}")
+            return DepthforestError(_one_line(f"{self._name}: {error}"))
         if isinstance(error, PermissionError):
             return DepthforestError(f"cannot read {self._name}: permission denied; allow it")
         return DepthforestError(
@@ -244,5 +244,9 @@ class Source:
 
 
 def _cause(error: Exception) -> str:
-    text = " ".join(str(error).split())[:160]
-    return "".join(filter(str.isprintable, text)) or type(error).__name__
+    return _one_line(str(error))[:160] or type(error).__name__
+
+
+def _one_line(text: str) -> str:
+    """Messages quote files, which may hold line breaks and a terminal's control codes."""
+    return "".join(filter(str.isprintable, " ".join(text.split())))

@@ -114,6 +114,8 @@ def _frames(container: Any, track: Any, depth: bool) -> Iterator[Stored]:
     yield from (_picture(frame, track, depth) for frame in track.decode(None))
     # FFmpeg ends quietly where a file is cut off, but the header says how long it was.
     stated_s = (container.duration or 0) / 1e6
+    if container.format.name == "avi":  # Whose duration FFmpeg shrinks to fit the file.
+        stated_s = float(track.frames * track.time_base)
     if stated_s - end_s > 1.5 / float(track.average_rate or 10):
         raise EOFError(f"it ends at {end_s:.2f} of {stated_s:.2f} s")
 

@@ -16,23 +16,16 @@ from depthforest.camera import Camera
 if TYPE_CHECKING:
     from depthforest.synthetic.render import LabelledFrame
 
+BODY_AREA_M2 = 0.5
+"""Of a rendered adult's silhouette, over all postures. Height would be a poorer cue to distance:
+it halves in a crouch and grows by a quarter with raised arms, while the root of the area keeps
+within about 12%. The model learns what variation is left."""
 BODY_RADIUS_M = 0.16
 """A silhouette swells towards the camera like a cylinder of this radius."""
 DISTANCE_RANGE_M = (0.4, 8.0)
 _REACH = 0.35
 """A scrap joins a larger piece that is within this share of the root of that piece's area."""
 _MOST_PIECES = 64
-
-SCALE_WEIGHTS = np.array([0.39, -1.0, 0.0, 0.0, 0.0, 0.0])
-"""Log distance over focal length, as a linear function of `scale_cues`."""
-
-
-def scale_cues(inside: np.ndarray) -> np.ndarray:
-    """1, then the logarithms of five lengths in pixels, from a silhouette's distance transform."""
-    depths = inside[inside > 0]
-    core = np.argwhere(inside > 0.4 * depths.max())
-    spreads = np.sqrt(np.linalg.eigvalsh(np.cov(core.T, bias=True)).clip(0) + 1 / 12)
-    return np.log([np.e, np.sqrt(len(depths)), depths.mean(), depths.max(), *spreads])
 
 
 def inflate(
@@ -44,27 +37,26 @@ def inflate(
     """
     depth_mm = np.zeros(mask.shape, np.uint16)
     focal = np.sqrt(camera.fx * camera.fy)
-    for box, own in split(mask):
-        inside = distance_inside(own)
-        distance = focal * float(np.exp(SCALE_WEIGHTS @ scale_cues(inside)))
+    for box, own in _split(mask):
+        distance = focal * float(np.sqrt(BODY_AREA_M2 / np.count_nonzero(own)))
         if distance > DISTANCE_RANGE_M[1]:
             continue
         distance = max(distance, DISTANCE_RANGE_M[0])
         if steady:
             distance = steady(np.array([s.start + s.stop for s in box[::-1]]) / 2, distance)
-        metres = np.minimum(inside[own] * (distance / focal), BODY_RADIUS_M)
+        metres = np.minimum(_distance_inside(own)[own] * (distance / focal), BODY_RADIUS_M)
         bulge = 0.75 * np.sqrt(metres * (2 * BODY_RADIUS_M - metres))
         depth_mm[box][own] = np.rint(1000 * (distance - bulge))
     return depth_mm
 
 
-def distance_inside(own: np.ndarray) -> np.ndarray:
+def _distance_inside(own: np.ndarray) -> np.ndarray:
     """Pixels from the outline, which lies half a pixel beyond the outermost centres."""
     inside = cv2.distanceTransform(np.pad(own, 1).view(np.uint8), cv2.DIST_L2, 5)[1:-1, 1:-1]
     return np.maximum(inside - 0.5, 0)
 
 
-def split(mask: np.ndarray) -> list[tuple[tuple[slice, slice], np.ndarray]]:
+def _split(mask: np.ndarray) -> list[tuple[tuple[slice, slice], np.ndarray]]:
     """The box and mask of each large piece, with the scraps near it: a hand may come loose."""
     _, pieces, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8), connectivity=8)
     low, areas = stats[:, :2], stats[:, 4]

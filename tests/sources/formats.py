@@ -106,8 +106,8 @@ def write_kinect(path, clip, distortion=(0,) * 8, skipped=()):
     with av.open(str(path), "w") as container:
         tracks = {}
         for name in ("IR", "DEPTH"):
-            track = tracks[name] = container.add_stream("png", rate=clip.fps)
-            track.width, track.height, track.pix_fmt = 320, 288, "gray16be"
+            track = tracks[name] = container.add_stream("ffv1", rate=clip.fps)
+            track.width, track.height, track.pix_fmt = 320, 288, "gray16le"
             track.metadata.update({"title": name, f"K4A_{name}_MODE": "NFOV_2X2BINNED"})
         calibration = json.dumps({"CalibrationInformation": {"Cameras": cameras}}).encode()
         container.add_attachment("calibration.json", "application/octet-stream", calibration)
@@ -177,6 +177,8 @@ def write_oni(path, clip, pixel_format=100, mirrored=False):
         general("xnMapOutputMode", struct.pack("<III", camera.width, camera.height, clip.fps)),
         whole("oniPixelFormat", pixel_format),
         whole("xnDeviceMaxDepth", 65535),
+        general("xnCropping", bytes(12)),
+        whole("oniRequiredFrameSize", clip.depth[0].nbytes),
         whole("xnMirror", mirrored),
         general("xnFOV", struct.pack("<dd", *view)),
         record(9),
