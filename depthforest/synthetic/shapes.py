@@ -1,0 +1,88 @@
+"""The solids that furniture is put together from."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from depthforest.synthetic.mesh import Mesh, grid_triangles, move
+
+_tube = cache(grid_triangles)
+
+
+@cache
+def _circle(around: int) -> np.ndarray:
+    angles = np.linspace(0, math.tau, around, endpoint=False)
+    return np.stack([np.sin(angles), np.zeros(around), np.cos(angles)], axis=1)
+
+
+def merge(meshes: Sequence[Mesh], darkness: float = 0.0) -> Mesh:
+    starts = np.cumsum([0, *(len(mesh.vertices) for mesh in meshes[:-1])], dtype=np.int32)
+    triangles = [mesh.triangles + start for mesh, start in zip(meshes, starts, strict=True)]
+    vertices = np.concatenate([mesh.vertices for mesh in meshes])
+    return Mesh(vertices, np.concatenate(triangles), darkness=darkness)
+
+
+def lathe(heights: ArrayLike, radii: ArrayLike, around: int = 12) -> Mesh:
+    """A solid of revolution about y. A radius of 0 closes an end."""
+    rings = np.asarray(radii)[:, None, None] * _circle(around)
+    rings[..., 1] = np.asarray(heights)[:, None]
+    return Mesh(rings.reshape(-1, 3).astype(np.float32), _tube(len(rings), around))
+
+
+def rod(start: ArrayLike, end: ArrayLike, radius: float) -> Mesh:
+    """An open tube between two points."""
+    ends = np.array([start, end], float)
+    x, y, z = (ends[1] - ends[0]).tolist()
+    flat, length = math.hypot(x, z), math.hypot(x, y, z) + 1e-9
+    a, b = (z / flat, -x / flat) if flat else (1.0, 0.0)
+    axes = ((a, 0, b), (0, 0, 0), (y * b / length, (z * a - x * b) / length, -y * a / length))
+    ring = _circle(6) @ np.array(axes) * radius
+    return Mesh((ends[:, None] + ring).reshape(-1, 3).astype(np.float32), _tube(2, 6))
+
+
+_DOWN = np.linspace(0, math.pi, 9)
+_BALL = lathe(np.cos(_DOWN), np.sin(_DOWN), 16)
+_CLEAN_BALL = np.round(_BALL.vertices, 5)
+
+
+def cushion(centre: ArrayLike, size: ArrayLike, roundness: float) -> Mesh:
+    """A superellipsoid that fills a box: from the box itself at 0 to an ellipsoid at 1."""
+    points = np.sign(_CLEAN_BALL) * np.abs(_CLEAN_BALL) ** roundness
+    return Mesh(move(points * size / 2, None, centre), _BALL.triangles)
+
+
+def crumple(mesh: Mesh, rng: np.random.Generator, amount_m: float, wavelength_m: float) -> Mesh:
+    """Push a surface about with a few smooth waves."""
+    phases = mesh.vertices @ rng.normal(0, 4 / wavelength_m, (3, 5)) + rng.uniform(0, math.tau, 5)
+    shifts = np.sin(phases) @ rng.normal(0, amount_m / 1.6, (5, 3))
+    return Mesh((mesh.vertices + shifts).astype(np.float32), mesh.triangles)
+
+
+def lump(rng: np.random.Generator, centre: ArrayLike, size: ArrayLike) -> Mesh:
+    """Something soft and shapeless, such as a bag or a pillow."""
+    sides = np.asarray(size)
+    smooth = cushion(centre, sides, rng.uniform(0.4, 1.1))
+    return crumple(smooth, rng, rng.uniform(0.02, 0.14) * sides.min(), sides.mean())
+
+
+def drape(rng: np.random.Generator, width: float, height: float, fold_m: float) -> Mesh:
+    """Cloth that hangs in folds in the plane z = 0, from `height` down to 0."""
+    x = np.linspace(-width / 2, width / 2, 28)
+    depth = fold_m * np.sin(np.cumsum(rng.uniform(0.3, 1.8, len(x))))
+    rings = np.zeros((2, 2 * len(x), 3), np.float32)
+    rings[..., 0], rings[..., 2] = np.r_[x, x[::-1]], np.r_[depth, depth[::-1]]
+    rings[1, :, 1] = height
+    return Mesh(rings.reshape(-1, 3), _tube(2, 2 * len(x)))
+
+
+def leaves(rng: np.random.Generator, stalks: np.ndarray, length: float, width: float) -> Mesh:
+    """A diamond at each of (N, 3) points, pointing any way."""
+    along, across = rng.normal(0, 0.58, (2, len(stalks), 3))
+    along, across = along * length, across * width / 2
+    corners = [stalks, stalks + along / 2 + across, stalks + along, stalks + along / 2 - across]
+    triangles = 4 * np.arange(len(stalks))[:, None, None] + np.array([(0, 1, 2), (0, 2, 3)])
+    vertices = np.stack(corners, axis=1).reshape(-1, 3)
+    return Mesh(vertices.astype(np.float32), triangles.reshape(-1, 3).astype(np.int32))
