@@ -105,7 +105,7 @@ def t_pose(vertices, heads, weights):
     neck = pivots[rig.NECK] + (0, 0.3, 0) * (pivots[rig.UPPER_ARM] - pivots[rig.NECK])
     trunk = [
         pivots[rig.PELVIS],
-        (pivots[rig.PELVIS] + neck) / 2 + (0, 0, 0.03) * (neck - pivots[rig.PELVIS])[1],
+        (pivots[rig.PELVIS] + neck) / 2 + (0, 0, 0.03 * (neck - pivots[rig.PELVIS])[1]),
         neck,
         (skull.min(0) + skull.max(0)) / 2 + (0, 0.05, -0.04) * np.ptp(skull, axis=0),
     ]

@@ -140,7 +140,7 @@ def read_bvh(path: Path) -> tuple[np.ndarray, np.ndarray, float]:
 
     # The quaternion of the shortest arc from a to b is (a x b, 1 + a . b).
     arcs = np.tile((0.0, 0.0, 0.0, 1.0), (rig.BONE_COUNT, 1))
-    arcs[_LIMBS, :3] = np.cross(_T_POSE, limbs[reference]) + (0, 0, 1e-9)
+    arcs[_LIMBS, :3] = np.cross(_T_POSE, limbs[reference]) + np.array((0, 0, 1e-9))
     arcs[_LIMBS, 3] = 1 + (_T_POSE * limbs[reference]).sum(1)
     arcs[[rig.HAND, rig.HAND + rig.RIGHT]] = arcs[[rig.FOREARM, rig.FOREARM + rig.RIGHT]]
     basis = axes[reference]

@@ -8,6 +8,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from depthforest.jit import kernel
+
+_STILL = np.eye(3)
+
 
 def turn(axis: str, degrees: float) -> np.ndarray:
     """(3, 3) right-handed rotation about "x", "y" or "z"."""
@@ -21,9 +25,19 @@ def turn(axis: str, degrees: float) -> np.ndarray:
 
 def move(points: np.ndarray, rotation: ArrayLike | None, translation: ArrayLike) -> np.ndarray:
     """Rotate (N, 3) points about the origin, then shift them. Gives float32."""
-    if rotation is not None:
-        points = points @ np.asarray(rotation, np.float32).T
-    return np.add(points, translation, dtype=np.float32)
+    affine = np.empty((3, 4))
+    affine[:, :3], affine[:, 3] = _STILL if rotation is None else rotation, translation
+    return _move(np.ascontiguousarray(points, np.float32).reshape(len(points), 3), affine)
+
+
+@kernel
+def _move(points: np.ndarray, affine: np.ndarray) -> np.ndarray:
+    moved = np.empty_like(points)
+    for axis in range(3):
+        a, b, c, shift = affine[axis, 0], affine[axis, 1], affine[axis, 2], affine[axis, 3]
+        for i in range(len(points)):
+            moved[i, axis] = a * points[i, 0] + b * points[i, 1] + c * points[i, 2] + shift
+    return moved
 
 
 @dataclass(frozen=True, eq=False)

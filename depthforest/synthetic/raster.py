@@ -34,10 +34,6 @@ def rasterise(points: np.ndarray, triangles: np.ndarray, camera: Camera, margin:
     """Draw camera-frame triangles, in the least window that holds them and `margin` pixels more."""
     points = np.ascontiguousarray(points, np.float32)
     triangles = np.ascontiguousarray(triangles, np.int32)
-    if triangles.size and not 0 <= triangles.min() <= triangles.max() < len(points):
-        raise ValueError("a triangle names a vertex that the mesh lacks")
-    if not np.isfinite(points).all():
-        raise ValueError("a vertex is NaN or infinite")
     size = camera.height, camera.width
     return Surface(*_rasterise(points, triangles, *camera.intrinsics, *size, margin))
 
@@ -72,20 +68,22 @@ def _rasterise(
     width: int,
     margin: int,
 ) -> tuple[int, int, np.ndarray, np.ndarray, np.ndarray]:
-    # Each vertex's least and greatest column and row: unbounded if it is behind the camera.
-    reach = np.empty((len(points), 4))
-    u0, u1, v0, v1 = math.inf, -math.inf, math.inf, -math.inf
+    # The first column and row that a triangle with this corner may cover, and one past the last.
+    reach = np.empty((len(points), 4), np.int32)
+    left, right, top, bottom = width, 0, height, 0
     for i in range(len(points)):
         x, y, z = _corner(points, i)
+        if not math.isfinite(x + y + z):
+            raise ValueError("a vertex is NaN or infinite")
         u, v, slack = 0.0, 0.0, math.inf
         if z > 1e-3:
             u, v, slack = fx * x / z + cx, fy * y / z + cy, 1e-6
-        reach[i, 0], reach[i, 1] = u - slack, u + slack
-        reach[i, 2], reach[i, 3] = v - slack, v + slack
-        u0, u1 = min(u0, u - slack), max(u1, u + slack)
-        v0, v1 = min(v0, v - slack), max(v1, v + slack)
-    top, bottom = _span(v0 - margin, v1 + margin, 0, height)
-    left, right = _span(u0 - margin, u1 + margin, 0, width)
+        u0, u1 = _span(u - slack, u + slack, 0, width)
+        v0, v1 = _span(v - slack, v + slack, 0, height)
+        reach[i, 0], reach[i, 1], reach[i, 2], reach[i, 3] = u0, u1, v0, v1
+        left, right, top, bottom = min(left, u0), max(right, u1), min(top, v0), max(bottom, v1)
+    top, bottom = _span(float(top - margin), bottom + margin - 1.0, 0, height)
+    left, right = _span(float(left - margin), right + margin - 1.0, 0, width)
     shape = (bottom - top, right - left)
     depth = np.full(shape, np.inf, np.float32)
     nearest = np.full(shape, -1, np.int32)
@@ -94,12 +92,13 @@ def _rasterise(
 
     for t in range(len(triangles)):
         i, j, k = triangles[t, 0], triangles[t, 1], triangles[t, 2]
+        if min(i, j, k) < 0 or max(i, j, k) >= len(points):
+            raise ValueError("a triangle names a vertex that the mesh lacks")
         u0 = min(reach[i, 0], reach[j, 0], reach[k, 0])
         u1 = max(reach[i, 1], reach[j, 1], reach[k, 1])
         v0 = min(reach[i, 2], reach[j, 2], reach[k, 2])
         v1 = max(reach[i, 3], reach[j, 3], reach[k, 3])
-        columns, rows = _span(u0, u1, left, right), _span(v0, v1, top, bottom)
-        if columns[0] == columns[1] or rows[0] == rows[1]:
+        if u0 >= u1 or v0 >= v1:
             continue
         a, b, c = _corner(points, i), _corner(points, j), _corner(points, k)
         e = _edge(b, c, 1.0)
@@ -109,9 +108,9 @@ def _rasterise(
         sign = math.copysign(1.0, volume)
         e, f, g = _edge(b, c, sign), _edge(c, a, sign), _edge(a, b, sign)
         area = (e[0] + f[0] + g[0]) ** 2 + (e[1] + f[1] + g[1]) ** 2 + (e[2] + f[2] + g[2]) ** 2
-        for row in range(rows[0], rows[1]):
+        for row in range(v0, v1):
             y = (row - cy) * per_fy
-            first, stop = columns
+            first, stop = int(u0), int(u1)
             if stop - first > 12:  # Walls and floors: solve for the row's ends.
                 for edge in (e, f, g):
                     if edge[0] != 0:

@@ -52,7 +52,7 @@ def render(
     for mesh in surfaces:
         own = slice(first_triangle, first_triangle + len(mesh.triangles))
         parts[own], owners[own], darkness[own] = mesh.parts, mesh.owner, mesh.darkness
-        triangles[own] = mesh.triangles + first_point
+        np.add(mesh.triangles, first_point, out=triangles[own])
         points[first_point : first_point + len(mesh.vertices)] = mesh.vertices
         first_triangle, first_point = own.stop, first_point + len(mesh.vertices)
 

@@ -115,26 +115,36 @@ class Sensor:
 
     @cached_property
     def _make(self) -> tuple[Faults, np.ndarray]:
-        rng = np.random.default_rng(self.seed)
+        draws, pattern = _makes()
+        shares = draws[self.seed % len(draws)].tolist()
         faults = {
-            name: (low + (high - low) * rng.random()) * (1 if name in _UNSCALED else self.strength)
+            name: (low + (high - low) * shares.pop()) * (1 if name in _UNSCALED else self.strength)
             for name, (low, high) in FAULT_RANGES[self.kind].items()
         }
-        return Faults(**faults), rng.integers(_SIDE, size=(8, 2))
+        return Faults(**faults), pattern[self.seed % len(draws)]
 
     def margin(self, focal: float) -> int:
         """How many pixels past its true outline a surface may be read."""
         faults = self._make[0]
-        return math.ceil(focal * (3 * faults.ragged_rad + 2 * abs(faults.fatten_rad))) + 1
+        return math.ceil(focal * (2.5 * faults.ragged_rad + max(faults.fatten_rad, 0)) + 0.5)
 
     def measure(
         self, surface: Surface, darkness: np.ndarray, focal: float, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         """uint16 millimetres, and the triangle that each reading came from (-1: no reading)."""
         faults, fixed = self._make
-        shifts = np.hstack([fixed, rng.integers(_SIDE, size=(8, 2))])
+        shifts = np.empty((8, 4), np.int64)
+        shifts[:, :2], shifts[:, 2:] = fixed, rng.random((8, 2)) * _SIDE
         mix = math.sqrt(self.fixed_share), math.sqrt(1 - self.fixed_share)
-        return _measure(*surface, darkness, float(focal), faults, *_textures(), shifts, mix)
+        textures, margin = _textures(), self.margin(focal)
+        return _measure(*surface, darkness, float(focal), margin, faults, *textures, shifts, mix)
+
+
+@cache
+def _makes() -> tuple[np.ndarray, np.ndarray]:
+    """Each make's place in the ranges of its faults, and where its fixed pattern lies."""
+    rng = np.random.default_rng(1)
+    return rng.random((4096, len(Faults._fields))), rng.integers(_SIDE, size=(4096, 8, 2))
 
 
 @cache
@@ -159,16 +169,22 @@ def _uniform(normal: float) -> float:
 
 
 @kernel
-def _shadows(depth: np.ndarray, disparity: float) -> np.ndarray:
-    """Pixels hidden from a lens to the right, which sees each `disparity / z` columns left."""
+def _shadows(depth: np.ndarray, disparity: float) -> tuple[np.ndarray, np.ndarray]:
+    """Pixels hidden from a lens to the right, which sees each `disparity / z` columns left.
+
+    Also each row's first and last column that holds a surface.
+    """
     hidden = np.zeros(depth.shape, np.bool_)
+    ends = np.empty((depth.shape[0], 2), np.int64)
     for row in range(depth.shape[0]):
-        leftmost = math.inf
+        leftmost, first, last = math.inf, 2**30, -(2**30)
         for column in range(depth.shape[1] - 1, -1, -1):
-            there = column - disparity / depth[row, column]
-            hidden[row, column] = there > leftmost
-            leftmost = min(leftmost, there)
-    return hidden
+            if depth[row, column] < math.inf:
+                there = column - disparity / depth[row, column]
+                hidden[row, column] = there > leftmost
+                leftmost, first, last = min(leftmost, there), column, max(last, column)
+        ends[row, 0], ends[row, 1] = first, last
+    return hidden, ends
 
 
 @kernel
@@ -180,6 +196,7 @@ def _measure(
     facing: np.ndarray,
     darkness: np.ndarray,
     focal: float,
+    margin: int,
     faults: Faults,
     white: np.ndarray,
     smooth: np.ndarray,
@@ -188,7 +205,7 @@ def _measure(
 ) -> tuple[np.ndarray, np.ndarray]:
     depth_mm = np.zeros(depth.shape, np.uint16)
     source = np.full(depth.shape, -1, np.int32)
-    hidden = _shadows(depth, focal * faults.baseline_m)
+    hidden, ends = _shadows(depth, focal * faults.baseline_m)
     last_row, last_column = depth.shape[0] - 1, depth.shape[1] - 1
     shift = [(shifts[k, 0], shifts[k, 1], shifts[k, 2], shifts[k, 3]) for k in range(8)]
     ragged_x, ragged_y, fat, wave = shift[_RAGGED_X], shift[_RAGGED_Y], shift[_FAT], shift[_WAVE]
@@ -199,7 +216,10 @@ def _measure(
     thin = int(faults.thin_rad * focal / 2 + 0.75)
 
     for row in range(last_row + 1):
-        for column in range(last_column + 1):
+        first, last = ends[row, 0], ends[row, 1]
+        for r in range(max(row - margin, 0), min(row + margin, last_row) + 1):
+            first, last = min(first, ends[r, 0]), max(last, ends[r, 1])
+        for column in range(max(first - margin, 0), min(last + margin, last_column) + 1):
             y, x = row + top, column + left
             v, u = int(y * texels), int(x * texels)
             r = row + math.floor(ragged * _noise(smooth, ragged_y, mix, v, u) + 0.5)

@@ -1,14 +1,13 @@
 """A camera placed in the world."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from depthforest.camera import Camera, Floor
-from depthforest.synthetic.mesh import move, turn
-
-_LEVEL = np.diag([1.0, -1.0, -1.0])
+from depthforest.synthetic.mesh import move
 
 
 def aim(tilt_deg: float = 0.0, pan_deg: float = 0.0, roll_deg: float = 0.0) -> np.ndarray:
@@ -16,7 +15,12 @@ def aim(tilt_deg: float = 0.0, pan_deg: float = 0.0, roll_deg: float = 0.0) -> n
 
     Tilt is downwards and pan is to the camera's left. Tilt and roll are those of `Floor`.
     """
-    return turn("z", roll_deg) @ turn("x", tilt_deg) @ _LEVEL @ turn("y", -pan_deg)
+    tilt, pan, roll = math.radians(tilt_deg), math.radians(pan_deg), math.radians(roll_deg)
+    st, ct, sp, cp = math.sin(tilt), math.cos(tilt), math.sin(pan), math.cos(pan)
+    sr, cr = math.sin(roll), math.cos(roll)
+    right = (cr * cp - sr * st * sp, sr * ct, -cr * sp - sr * st * cp)
+    down = (sr * cp + cr * st * sp, -cr * ct, -sr * sp + cr * st * cp)
+    return np.array((right, down, (-ct * sp, -st, -ct * cp)))
 
 
 @dataclass(frozen=True, eq=False)
