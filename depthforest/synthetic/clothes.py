@@ -173,7 +173,7 @@ def dress(shape: np.ndarray, stature_m: float, rng: np.random.Generator) -> Body
     x, y = abs(pattern.vertices[:, 0]), pattern.vertices[:, 1]
     limbs = pattern.arm * _ramp(x, 0.68, 0.3) + pattern.leg * _ramp(y, 0.05, 0.8)
     belly = _ramp(abs(y - 1.05), 0.3, 0.05) * (0.5 + np.maximum(pattern.normals[:, 2], 0))
-    fat = 0.035 * rng.random() ** 4 * size**3
+    fat = 0.032 * rng.random() ** 5 * size**3
     thickness = fat * (0.5 * limbs + pattern.trunk * (0.4 + 1.2 * belly))
     thickness[pattern.hands] += 0.003
 

@@ -163,9 +163,9 @@ class DataConfig(Section):
             return self
         return self.model_copy(update={"bvh_folder": (folder / self.bvh_folder).resolve()})
 
-    def random_sensor(self, rng: np.random.Generator) -> Sensor:
+    def random_sensor(self, rng: np.random.Generator, fixed_share: float = 0.5) -> Sensor:
         strength = between(rng, *self.sensor_strength)
-        return Sensor(self.sensors.draw(rng), strength, int(rng.random() * 2**32))
+        return Sensor(self.sensors.draw(rng), strength, int(rng.random() * 2**32), fixed_share)
 
 
 def read_data_config(path: Path) -> DataConfig:

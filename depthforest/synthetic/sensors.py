@@ -95,7 +95,7 @@ FAULT_RANGES: dict[str, _Ranges] = {
 """Each make of a kind of sensor has its own faults, from these ranges at a strength of 1."""
 
 _UNSCALED = ("blob_rad", "baseline_m")
-_SIDE = 512
+_SIDE = 256
 _BLOB_TEXELS = 6.0
 _EDGE_M = 0.08
 _RAGGED_X, _RAGGED_Y, _FAT, _WAVE, _GRAIN, _PATCH, _SPECK, _FLY = range(8)
@@ -157,8 +157,10 @@ def _textures() -> tuple[np.ndarray, np.ndarray]:
 
 @kernel
 def _noise(texture: np.ndarray, shifts: tuple, mix: tuple, v: int, u: int) -> float:
-    fixed = texture[(v + shifts[0]) & (_SIDE - 1), (u + shifts[1]) & (_SIDE - 1)]
     fresh = texture[(v + shifts[2]) & (_SIDE - 1), (u + shifts[3]) & (_SIDE - 1)]
+    if mix[0] == 0:
+        return mix[1] * fresh
+    fixed = texture[(v + shifts[0]) & (_SIDE - 1), (u + shifts[1]) & (_SIDE - 1)]
     return mix[0] * fixed + mix[1] * fresh
 
 
@@ -239,7 +241,8 @@ def _measure(
                 continue
 
             z = depth[r, c]
-            if facing[r, c] < faults.grazing * (1 + 0.5 * _noise(white, speck, mix, y, x)):
+            steep = facing[r, c] < 2 * faults.grazing
+            if steep and facing[r, c] < faults.grazing * (1 + _noise(white, speck, mix, y, x) / 2):
                 continue
             lost = faults.holes + faults.dark * darkness[triangle[r, c]]
             if thin:

@@ -119,7 +119,7 @@ def _attempt(config: DataConfig, rng: np.random.Generator) -> tuple[LabelledFram
     elif feet < config.feet_cut_share + config.floor_ring_share:
         props += _floor_rings(figure, rng)
 
-    sensor = config.random_sensor(rng)
+    sensor = config.random_sensor(rng, fixed_share=0.0)
     frame = render([figure, *props], view, sensor, rng)
     (x, y, z), (fx, fy, cx, cy) = frame.floor.up, frame.camera.intrinsics
     rise = x / fx, y / fy, z - x * cx / fx - y * cy / fy
