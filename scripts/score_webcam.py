@@ -29,7 +29,7 @@ RADIUS_M, MAX_OFFSET_M = 0.10, 0.15
 
 
 def paint(masks: np.ndarray, rng: np.random.Generator, zoom: float = 1) -> Iterator[np.ndarray]:
-    """BGR pictures of a cluttered room: empty at first, then with each silhouette and its shadow."""
+    """BGR pictures of a cluttered room: empty at first, then with each silhouette and shadow."""
     height, width = (round(side * zoom) for side in masks.shape[1:])
     room = np.empty((height, width, 3), np.float32)
     room[:] = rng.uniform(120, 210) + rng.uniform(-25, 25, 3)

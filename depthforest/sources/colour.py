@@ -81,6 +81,8 @@ class Cutout:
         if not self._learned:
             self._model = cv2.createBackgroundSubtractorMOG2(varThreshold=20, detectShadows=True)
             self._model.setNMixtures(3)
+            # Codecs repeat a still picture exactly, which would teach that there is no noise.
+            self._model.setVarMin(15)
             self._model.setShadowThreshold(0.45)
             self._first = cv2.blur(picture, (5, 5))
         change = cv2.absdiff(_match_exposure(cv2.blur(picture, (5, 5)), self._first), self._first)
@@ -130,7 +132,7 @@ def _trim_blur(mask: np.ndarray, picture: np.ndarray, room: np.ndarray) -> np.nd
     """Drop outline pixels that are under half person, which would close the gap beside an arm."""
     change = cv2.cvtColor(cv2.absdiff(picture, room), cv2.COLOR_BGR2GRAY)
     faint = change < cv2.dilate(change, _SQUARE) // 2
-    return mask & (cv2.erode(mask, _SQUARE) | ~faint)
+    return mask * ((cv2.erode(mask, _SQUARE) > 0) | ~faint)
 
 
 def _remove_ghosts(mask: np.ndarray, picture: np.ndarray, room: np.ndarray) -> bool:

@@ -99,7 +99,7 @@ def _set_mode(api: Any, video: Any, options: Options) -> None:
 def _frames(
     api: Any, video: Any, shape: tuple[int, int], count: int | None, mirrored: bool
 ) -> Iterator[Stored]:
-    taken = 0
+    taken, origin_us = 0, None
     while taken != count:
         # Reading without waiting first would block for ever on a cut file or a pulled cable.
         if not api.wait_for_any_stream([video], SILENCE_S):
@@ -107,8 +107,8 @@ def _frames(
         with closing(video.read_frame()) as frame:
             rows = np.array(frame.get_buffer_as_uint16()).reshape(frame.height, frame.stride // 2)
             # A cropped frame goes back into the whole picture, which the intrinsics describe.
-            values, stamp = np.zeros(shape, np.uint16), frame.timestamp / 1e6
+            values, stamp_us = np.zeros(shape, np.uint16), frame.timestamp
             corner = values[frame.cropOriginY :, frame.cropOriginX :]
             corner[: frame.height, : frame.width] = rows[:, : frame.width]
-        taken += 1
-        yield values[:, ::-1] if mirrored else values, stamp
+        taken, origin_us = taken + 1, stamp_us if origin_us is None else origin_us
+        yield values[:, ::-1] if mirrored else values, (stamp_us - origin_us) / 1e6

@@ -117,7 +117,7 @@ def _unpack(file: IO[bytes], size: int) -> bytes:
 def _unpack_lzf(packed: np.ndarray, data: np.ndarray) -> int:
     """Fill `data` and give its length, or -1. A byte below 32 starts that many literals plus one;
     any other holds three bits of a length and the top five of a distance back."""
-    read = written = 0
+    read = written = np.int64(0)
     while read < len(packed):
         control = np.int64(packed[read])
         length = control + 1 if control < 32 else (control >> 5) + 2
@@ -133,4 +133,4 @@ def _unpack_lzf(packed: np.ndarray, data: np.ndarray) -> int:
             data[written + step] = packed[read + 1 + step] if control < 32 else data[start + step]
         read += needed + 1
         written += length
-    return written
+    return int(written)

@@ -109,7 +109,8 @@ class Source:
     def _configure(self, first: np.ndarray) -> None:
         stream, options = self._stream, self._options
         self._shape = first.shape
-        self._cutout, self._map, self._unit_unchecked = None, None, False
+        self._cutout, self._unit_unchecked = None, False
+        self._map: np.ndarray | None = None
         if stream.colour:
             from depthforest.sources.colour import Cutout
 

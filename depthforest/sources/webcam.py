@@ -1,31 +1,85 @@
-"""Webcams through OpenCV's capture. The pixel format tells a depth camera from a colour one."""
+"""Webcams. The pixel format tells a depth camera from a colour one.
+
+OpenCV captures colour and `Y16`. It cannot open a device that offers only `Z16`, so FFmpeg does.
+"""
 
 import os
+import struct
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from depthforest.errors import DepthforestError
+from depthforest.errors import DepthforestError, import_extra
 from depthforest.sources.stream import SILENCE_S, Options, Stored, Stream
 
-# Video4Linux's names for 16-bit grey, then FFmpeg's.
-_DEPTH_FORMATS = {b"Z16 ": "Z16", b"Y16 ": "Y16", b"Y1\0\x10": "Y16"}
-_TIMEOUT_MS = round(SILENCE_S * 1000)
+# 16-bit grey as Video4Linux names it, and as FFmpeg does.
+_Y16 = (b"Y16 ", b"Y1\0\x10")
+_FFMPEG_DEVICES = "v4l2"
+# From <linux/videodev2.h>: the request, and its struct's index, buffer type and pixel format.
+_VIDIOC_ENUM_FMT = 0xC0405602
+_FORMAT_QUERY = struct.Struct("=II36x4s16x")
+_NO_ANSWER = (
+    "no webcam answers there; check its number and cable, that no other program is using it, "
+    "and that you may (on Linux, the group 'video')"
+)
+
+
+def open_stream(name: str, options: Options) -> AbstractContextManager[Stream]:
+    device = name.removeprefix("webcam:")
+    if device.isdecimal() and sys.platform == "linux":
+        device = f"/dev/video{int(device)}"
+    if b"Z16 " in _pixel_formats(device):
+        return _through_ffmpeg(device, options)
+    return _through_opencv(device, options)
+
+
+def _pixel_formats(device: str) -> list[bytes]:
+    """What a Video4Linux device offers; nothing for anything else."""
+    found: list[bytes] = []
+    if sys.platform == "linux" and Path(device).is_char_device():
+        import fcntl
+
+        # The list ends with an error.
+        with suppress(OSError), Path(device).open("rb", buffering=0) as file:
+            for index in range(64):
+                answer = fcntl.ioctl(file, _VIDIOC_ENUM_FMT, _FORMAT_QUERY.pack(index, 1, b""))
+                found.append(_FORMAT_QUERY.unpack(answer)[2])
+    return found
 
 
 @contextmanager
-def open_stream(name: str, options: Options) -> Iterator[Stream]:
-    capture = _open(name.removeprefix("webcam:"))
+def _through_ffmpeg(device: str, options: Options) -> Iterator[Stream]:
+    av = import_extra("av", "video")
+    asked = {"input_format": "gray16le"}
+    if options.size:
+        asked["video_size"] = "{}x{}".format(*options.size)
+    if options.rate:
+        asked["framerate"] = f"{options.rate:g}"
+    try:
+        container = av.open(device, format=_FFMPEG_DEVICES, options=asked, timeout=SILENCE_S)
+    except av.FFmpegError as error:
+        raise DepthforestError(_NO_ANSWER) from error
+    with container:
+        rate = container.streams.video[0].average_rate
+        yield Stream(
+            "depth webcam (pixel format Z16)",
+            ((frame.to_ndarray(), None) for frame in container.decode(video=0)),
+            fps=float(rate) if rate else None,
+            live=True,
+            replugs=True,
+        )
+
+
+@contextmanager
+def _through_opencv(device: str, options: Options) -> Iterator[Stream]:
+    capture = _open_capture(device)
     try:
         if not capture.isOpened():
-            raise DepthforestError(
-                "no webcam answers there; check its number and cable, that no other program is "
-                "using it, and that you may (on Linux, the group 'video')"
-            )
+            raise DepthforestError(_NO_ANSWER)
         if options.size:
             capture.set(cv2.CAP_PROP_FRAME_WIDTH, options.size[0])
             capture.set(cv2.CAP_PROP_FRAME_HEIGHT, options.size[1])
@@ -35,39 +89,39 @@ def open_stream(name: str, options: Options) -> Iterator[Stream]:
             (int(capture.get(key)) % 2**32).to_bytes(4, "little")
             for key in (cv2.CAP_PROP_CODEC_PIXEL_FORMAT, cv2.CAP_PROP_FOURCC)
         ]
-        depth_format = next((_DEPTH_FORMATS[c] for c in codes if c in _DEPTH_FORMATS), None)
-        if depth_format:
+        if depth := any(code in _Y16 for code in codes):
             capture.set(cv2.CAP_PROP_CONVERT_RGB, 0)
-        words = [code.decode().strip() for code in codes if code.strip().isalnum()]
-        pixel_format = depth_format or next(iter(words), "8-bit")
+        words = (code.decode().strip() for code in codes if code.strip().isalnum())
         fps = capture.get(cv2.CAP_PROP_FPS)
         yield Stream(
-            f"{'depth' if depth_format else 'colour'} webcam (pixel format {pixel_format})",
-            _frames(capture, bool(depth_format)),
+            "depth webcam (pixel format Y16)"
+            if depth
+            else f"colour webcam (pixel format {next(words, '8-bit')})",
+            _frames(capture, depth),
             fps=fps if 0 < fps <= 1000 else None,
             live=True,
             replugs=True,
-            colour=not depth_format,
+            colour=not depth,
         )
     finally:
         capture.release()
 
 
-def _open(device: str) -> cv2.VideoCapture:
+def _open_capture(device: str) -> cv2.VideoCapture:
     # OpenCV would print several lines at each retry, and one at each 16-bit frame.
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-    if not (device.isdecimal() or device.startswith("/dev/video") or Path(device).is_char_device()):
-        timeouts = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, cv2.CAP_PROP_READ_TIMEOUT_MSEC]
-        return cv2.VideoCapture(
-            device, cv2.CAP_FFMPEG, [v for t in timeouts for v in (t, _TIMEOUT_MS)]
-        )
-    api = cv2.CAP_V4L2 if sys.platform == "linux" else cv2.CAP_ANY
-    return cv2.VideoCapture(int(device) if device.isdecimal() else device, api)
+    if device.isdecimal():
+        return cv2.VideoCapture(int(device))
+    if device.startswith("/dev/video") or Path(device).is_char_device():
+        return cv2.VideoCapture(device, cv2.CAP_V4L2)
+    wait_ms = round(SILENCE_S * 1000)
+    timeouts = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, wait_ms, cv2.CAP_PROP_READ_TIMEOUT_MSEC, wait_ms]
+    return cv2.VideoCapture(device, cv2.CAP_FFMPEG, timeouts)
 
 
 def _frames(capture: cv2.VideoCapture, depth: bool) -> Iterator[Stored]:
     height = int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT))
     while (picture := capture.read()[1]) is not None:
-        # Some drivers hand unconverted frames over as a row of bytes.
+        # Video4Linux hands unconverted frames over as a row of bytes.
         yield picture.reshape(height, -1).view(np.uint16) if depth else picture, None

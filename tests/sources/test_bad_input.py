@@ -78,7 +78,9 @@ def test_a_damaged_picture_or_another_size_in_a_folder(tmp_path, caplog):
         read(tmp_path, **OPTIONS)
 
 
-@pytest.mark.parametrize("suffix", "npy npz dfrec png mkv bag db3 mcap oni pcd".split())
+@pytest.mark.parametrize(
+    "suffix", ["npy", "npz", "dfrec", "png", "mkv", "bag", "db3", "mcap", "oni", "pcd"]
+)
 @pytest.mark.parametrize("content", [b"", b"Not what its name says.\n" * 50], ids=["empty", "text"])
 def test_other_content_gets_one_line(tmp_path, capfd, suffix, content):
     (tmp_path / f"a.{suffix}").write_bytes(content)
@@ -103,7 +105,7 @@ def test_sizes_past_the_limits_are_refused_unread(tmp_path):
     (tmp_path / "wide.pcd").write_text("WIDTH 99999\nHEIGHT 99999\nDATA binary\n")
     (tmp_path / "long.dfrec").write_bytes(b"\x89DFREC\r\n" + struct.pack("<HII", 1, 2**31, 0))
     for name in ("wide.npy", "long.npz", "wide.png", "wide.pcd", "long.dfrec"):
-        with pytest.raises(DepthforestError, match="4096 pixels|256 MiB"):
+        with pytest.raises(DepthforestError, match=r"4096 pixels|256 MiB"):
             open_source(tmp_path / name)
 
 
@@ -112,7 +114,7 @@ def test_pickles_newer_versions_and_playlists_are_refused(tmp_path):
     with pytest.raises(DepthforestError, match="pickled"):
         open_source(tmp_path / "a.npy")
     (tmp_path / "a.dfrec").write_bytes(b"\x89DFREC\r\n\x02\0")
-    with pytest.raises(DepthforestError, match="version 2.*upgrade"):
+    with pytest.raises(DepthforestError, match=r"version 2.*upgrade"):
         open_source(tmp_path / "a.dfrec")
     formats.write_video(tmp_path / "other.mkv", CLIP)
     (tmp_path / "list.mkv").write_text("ffconcat version 1.0\nfile other.mkv\n")

@@ -120,11 +120,27 @@ def test_open3d_agrees_on_a_compressed_cloud(tmp_path):
 @pytest.mark.parametrize(
     ("name", "shape", "fps", "intrinsics", "median", "readings", "centre"),
     [
-        ("single_depth_color_640x480.bag", (2, 480, 640), 6, (390.431, 390.431, 331.388, 242.187), 1471, 286520, 1536),
-        ("recording.mkv", (1, 576, 640), 5, (504.608, 504.733, 332.781, 348.830), 1491, 281945, 1939),
+        (
+            "single_depth_color_640x480.bag",
+            (2, 480, 640),
+            6,
+            (390.431, 390.431, 331.388, 242.187),
+            1471,
+            286520,
+            1536,
+        ),
+        (
+            "recording.mkv",
+            (1, 576, 640),
+            5,
+            (504.608, 504.733, 332.781, 348.830),
+            1491,
+            281945,
+            1939,
+        ),
         ("five_people.pcd", (1, 480, 640), None, (525, 525, 319.5, 239.5), 2570, 239075, 2777),
     ],
-)  # fmt: skip
+)
 def test_real_recordings(shared, caplog, name, shape, fps, intrinsics, median, readings, centre):
     source, depth, _ = read(shared / "real/recordings" / name, undistort=False)
     first = depth[0]

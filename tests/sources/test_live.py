@@ -10,6 +10,7 @@ import pytest
 
 from depthforest import DepthforestError, open_source
 from depthforest.sources import source as source_module
+from depthforest.sources import webcam as webcam_module
 from tests.sources import formats
 from tests.sources.formats import small_clip
 from tests.sources.paced_webcam import PacedWebcam
@@ -135,3 +136,18 @@ def test_openni_drops_nothing_for_a_slow_reader(tmp_path):
     with open_source(tmp_path / "a.oni") as source:
         frames = [time.sleep(0.004) or frame.depth for frame in source]
     assert np.array_equal(frames, clip.depth)
+
+
+def test_a_z16_device_goes_through_ffmpeg(tmp_path, monkeypatch):
+    """Only the kernel's side is stood in for: its list of formats, and FFmpeg's driver for it."""
+    pytest.importorskip("av")
+    assert webcam_module._pixel_formats(os.devnull) == []
+    monkeypatch.setattr(webcam_module, "_pixel_formats", lambda device: [b"Z16 "])
+    monkeypatch.setattr(webcam_module, "_FFMPEG_DEVICES", "yuv4mpegpipe")
+    with (
+        PacedWebcam(tmp_path, NUMBERED) as webcam,
+        open_source(webcam.spec, camera=CAMERA) as source,
+    ):
+        assert source.description.startswith("depth webcam (pixel format Z16), 64x48 at 30 fps")
+        first, second = map(number, islice(source, 2))
+        assert 0 <= first < second < 1000

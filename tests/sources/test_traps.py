@@ -68,7 +68,7 @@ def test_65535_is_no_reading_in_any_unit(tmp_path, scale, unit):
 def test_2047_is_no_reading_only_when_asked(tmp_path):
     disparity = np.full((1, 48, 64), 759, np.uint16)
     disparity[0, :5] = 2047
-    with pytest.raises(DepthforestError, match="2047.*--unit kinect-raw"):
+    with pytest.raises(DepthforestError, match=r"2047.*--unit kinect-raw"):
         saved(tmp_path, disparity)
     assert np.unique(saved(tmp_path, disparity, unit="kinect-raw")).tolist() == [0, 1000]
     assert np.unique(saved(tmp_path, disparity, no_reading=2047)).tolist() == [0, 759]
