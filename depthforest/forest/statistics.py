@@ -1,0 +1,118 @@
+"""What a forest's own trees tell about it: error by trees, correlation and importance.
+
+These take the trees' predictions, so they serve forests over patches and over tables alike.
+`truth` holds integer class numbers or float targets, and a prediction is (N, classes) shares or
+(N, 1) targets.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+
+def has_classes(truth: np.ndarray) -> bool:
+    return truth.dtype.kind != "f"
+
+
+def mean_error(truth: np.ndarray, predictions: np.ndarray) -> float:
+    """The share of wrong classes, or the mean squared error. NaN if there are no samples."""
+    if not len(truth):
+        return np.nan
+    if has_classes(truth):
+        return float(np.mean(predictions.argmax(axis=1) != truth))
+    return float(np.mean((predictions[:, 0] - truth) ** 2))
+
+
+def explained_variance(truth: np.ndarray, squared_error: float) -> float:
+    variance = float(truth.var()) if len(truth) else 0.0
+    return 1 - squared_error / variance if variance else np.nan
+
+
+class Tally:
+    """The average of trees that each predict some of the samples, such as those out of its bag."""
+
+    def __init__(self, truth: np.ndarray, width: int) -> None:
+        self._truth = truth
+        self._totals = np.zeros((len(truth), width))
+        self._counts = np.zeros(len(truth))
+        self.errors: list[float] = []
+        """After each tree, over the samples that some tree has predicted."""
+
+    def add(self, samples: np.ndarray | slice, predictions: np.ndarray) -> None:
+        self._totals[samples] += predictions
+        self._counts[samples] += 1
+        seen = self.seen
+        self.errors.append(mean_error(self._truth[seen], self.predictions[seen]))
+
+    @property
+    def seen(self) -> np.ndarray:
+        return self._counts > 0
+
+    @property
+    def predictions(self) -> np.ndarray:
+        """NaN for the samples that no tree has predicted."""
+        return self._totals / np.where(self.seen, self._counts, np.nan)[:, None]
+
+
+def out_of_bag(
+    predict: Callable[[int, np.ndarray], np.ndarray],
+    bags: Iterable[np.ndarray],
+    truth: np.ndarray,
+    width: int,
+) -> Tally:
+    """Tally `predict(tree, sample numbers)` over the samples outside each tree's (N,) bool bag."""
+    tally = Tally(truth, width)
+    for tree, bag in enumerate(bags):
+        samples = np.flatnonzero(~bag)
+        tally.add(samples, predict(tree, samples))
+    return tally
+
+
+class Spread(NamedTuple):
+    """How the trees' residuals on unseen samples vary, alone and together.
+
+    A residual is a prediction less the truth; for classes, the shares less the one-hot class,
+    with variances summed over the classes.
+    """
+
+    variance: float
+    """s2: of one tree's residuals, averaged over the trees."""
+    correlation: float
+    """r: the mean covariance of two trees' residuals, over s2."""
+    measured: list[float]
+    """The variance of the residuals of the first 1, 2, ... trees averaged."""
+    predicted: list[float]
+    """`r s2 + (1 - r) s2 / T` for the same numbers of trees T."""
+
+
+def spread(members: Iterable[np.ndarray], truth: np.ndarray) -> Spread:
+    """Measure two or more trees from each one's predictions for the same samples."""
+    total, variances, measured = np.zeros(()), [], []
+    for count, predictions in enumerate(members, 1):
+        width = predictions.shape[1]
+        residuals = predictions - (np.eye(width)[truth] if has_classes(truth) else truth[:, None])
+        total = total + residuals
+        variances.append(residuals.var(axis=0).sum())
+        measured.append(float(total.var(axis=0).sum()) / count**2)
+    trees, s2 = len(variances), float(np.mean(variances))
+    # The variance of a sum is that of its terms plus the covariances of all their pairs.
+    r = (trees * measured[-1] - s2) / (trees - 1) / s2 if s2 else 1.0
+    return Spread(s2, r, measured, [r * s2 + (1 - r) * s2 / t for t in range(1, trees + 1)])
+
+
+def permutation_importance(
+    predict: Callable[[np.ndarray], np.ndarray],
+    rows: np.ndarray,
+    truth: np.ndarray,
+    columns: Iterable[int],
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """(F,) rise in one tree's error when each of `columns` is shuffled (Breiman 2001)."""
+    rises, shuffled = np.zeros(rows.shape[1]), rows.copy()
+    plain = mean_error(truth, predict(rows))
+    for column in columns:
+        shuffled[:, column] = rng.permutation(rows[:, column])
+        rises[column] = mean_error(truth, predict(shuffled)) - plain
+        shuffled[:, column] = rows[:, column]
+    return rises

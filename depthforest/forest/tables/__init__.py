@@ -1,0 +1,1 @@
+"""Forests over tables of numbers, behind scikit-learn's interface."""

@@ -1,0 +1,197 @@
+"""Decision trees over rows of numbers: their nodes, the walk, and their stored form.
+
+Every test is `a * row[first] + b * row[second] > threshold`; an axis-aligned one has `a = 1`,
+`b = 0` and `second = first`. As in trees over patches, nodes are listed level by level, true
+goes to the second child, and leaves are numbered across all the trees.
+"""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from depthforest.archive import expect
+from depthforest.forest.trees import LEAF, first_children
+from depthforest.jit import kernel
+
+MISSING_FIRST, MISSING_SECOND = 1, 2
+"""The kinds of test: which child a missing value goes to."""
+_FIELDS = {
+    "first": "<u4",
+    "second": "<u4",
+    "a": "<f4",
+    "b": "<f4",
+    "threshold": "<f4",
+    "kind": "<u4",
+}
+TEST = np.dtype(list(_FIELDS.items()))
+ROWS_AT_ONCE = 4096
+"""Rows that go through all the trees together, and share the cache with one tree meanwhile."""
+LANES = 8
+"""Rows walked in lock step."""
+
+
+class TableTrees:
+    """Trees, and the (leaves, width) float64 `values` that they predict.
+
+    The walk is bound by memory, so it reads nodes of 8 bytes where they can say it all: a
+    threshold, and `link = first child << column_bits | column`. A leaf is its own first child.
+    """
+
+    def __init__(self, tests: np.ndarray, sizes: Sequence[int], values: np.ndarray, columns: int):
+        self.tests, self.values, self.columns = tests, values, columns
+        self.edges = np.cumsum([0, *sizes])
+        is_leaf = tests["kind"] == LEAF
+        if max(tests["first"].max(), tests["second"].max()) >= columns:
+            raise ValueError("a test names a column that does not exist")
+        if min(sizes) < 1 or self.edges[-1] != len(tests) or is_leaf.sum() != len(values):
+            raise ValueError("the nodes, the trees and the leaves' values do not add up")
+        children = np.concatenate(
+            [
+                np.where(tree["kind"] == LEAF, np.arange(len(tree)), first_children(tree))
+                for tree in np.split(tests, self.edges[1:-1])
+            ]
+        )
+        self._column_bits = (columns - 1).bit_length()
+        link = "u4" if max(sizes) << self._column_bits < 2**32 else "u8"
+        self._nodes = np.empty(len(tests), [("link", link), ("threshold", "f4")])
+        self._nodes["link"] = children << self._column_bits | tests["first"]
+        self._nodes["threshold"] = np.where(is_leaf, np.inf, tests["threshold"])
+        self._leaf_numbers = np.cumsum(is_leaf, dtype=np.int32) - 1
+        self._is_oblique = bool((tests["first"] != tests["second"]).any())
+
+    def __len__(self) -> int:
+        return len(self.edges) - 1
+
+    def leaves(self, rows: np.ndarray, tree: int | None = None) -> np.ndarray:
+        """(trees, N) int32 leaf numbers of (N, columns) rows, in one tree or all."""
+        if rows.shape[1] != self.columns:
+            raise ValueError(f"rows have {rows.shape[1]} columns, not {self.columns}")
+        edges = self.edges if tree is None else self.edges[tree : tree + 2]
+        padded = np.zeros((len(rows) + -len(rows) % LANES, self.columns), np.float32)
+        padded[: len(rows)] = rows
+        tiles = padded.reshape(-1, LANES, self.columns).transpose(0, 2, 1).copy()
+        is_plain = not (self._is_oblique or np.isnan(padded).any())
+        leaves = np.empty((len(edges) - 1, len(rows)), np.int32)
+        arrays = self._nodes, self.tests, self._leaf_numbers, edges
+        _walk(*arrays, self._column_bits, is_plain, tiles, leaves)
+        return leaves
+
+    def member(self, tree: int, rows: np.ndarray) -> np.ndarray:
+        """(N, width) predictions of one tree."""
+        return self.values[self.leaves(rows, tree)[0]]
+
+    def average(self, rows: np.ndarray, threads: int = 1) -> np.ndarray:
+        """(N, width) mean prediction of all the trees."""
+        totals = np.zeros((len(rows), self.values.shape[1]))
+
+        def add(start: int) -> None:
+            span = slice(start, start + ROWS_AT_ONCE)
+            _add_values(self.values, self.edges, self.leaves(rows[span]), totals[span])
+
+        starts = range(0, len(rows), ROWS_AT_ONCE)
+        with ThreadPoolExecutor(threads) as pool:
+            list((pool.map if min(threads, len(starts)) > 1 else map)(add, starts))
+        return totals / len(self)
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        arrays = {f"tests/{field}": np.ascontiguousarray(self.tests[field]) for field in _FIELDS}
+        return {**arrays, "tree_sizes": np.diff(self.edges).astype(np.int32), "values": self.values}
+
+    @classmethod
+    def from_arrays(
+        cls, arrays: Mapping[str, np.ndarray], columns: int, width: int
+    ) -> "TableTrees":
+        """Raises `ValueError` or `KeyError` for anything that could take a kernel out of bounds."""
+        tests = np.empty(len(arrays["tests/kind"]), TEST)
+        for field, dtype in _FIELDS.items():
+            tests[field] = expect(arrays[f"tests/{field}"], dtype, len(tests))
+        sizes = expect(arrays["tree_sizes"], np.int32, None).tolist()
+        return cls(tests, sizes, expect(arrays["values"], np.float64, None, width), columns)
+
+
+@kernel
+def respond(test: np.void, rows: np.ndarray, row: int) -> np.float32:
+    """What a test compares with its threshold: NaN if a value that it reads is missing."""
+    return test["a"] * rows[row, test["first"]] + test["b"] * rows[row, test["second"]]
+
+
+@kernel
+def goes_second(test: np.void, response: np.float32) -> bool:
+    return (response > test["threshold"]) | np.isnan(response) & (test["kind"] == MISSING_SECOND)
+
+
+@kernel
+def _walk(
+    nodes: np.ndarray,
+    tests: np.ndarray,
+    leaf_numbers: np.ndarray,
+    edges: np.ndarray,
+    column_bits: int,
+    is_plain: bool,
+    tiles: np.ndarray,
+    leaves: np.ndarray,
+) -> int:
+    """Move each (columns, LANES) tile of rows down a level at a time, until none moves.
+
+    The lanes do not branch or wait for each other, so their loads overlap.
+    """
+    u = np.uint64
+    at, count = np.empty(LANES, np.uint64), leaves.shape[1]
+    shift, mask, read_ahead = u(column_bits & 63), u((1 << column_bits) - 1), 0
+    cells, tile_size = tiles.reshape(-1), tiles.shape[1] * LANES
+    for tree in range(len(leaves)):
+        found, own = leaves[tree], nodes[edges[tree] : edges[tree + 1]]
+        own_tests, own_numbers = tests[edges[tree] :], leaf_numbers[edges[tree] :]
+        read_ahead ^= _read_ahead(own.view(np.uint8), count)
+        for t in range(len(tiles)):
+            tile = cells[t * tile_size :]
+            for lane in range(LANES):
+                at[lane] = 0
+            before, now = u(1), u(0)
+            while now != before:
+                before, now = now, u(0)
+                if is_plain:
+                    for lane in range(LANES):
+                        node = own[at[lane]]
+                        value = tile[(node.link & mask) * u(LANES) + u(lane)]
+                        at[lane] = (node.link >> shift) + u(value > node.threshold)
+                        now += at[lane]
+                else:
+                    for lane in range(LANES):
+                        test = own_tests[at[lane]]
+                        x, y = tiles[t, test.first, lane], tiles[t, test.second, lane]
+                        is_second = goes_second(test, test.a * x + test.b * y) & (test.kind != LEAF)
+                        at[lane] = (own[at[lane]].link >> shift) + u(is_second)
+                        now += at[lane]
+            for lane in range(min(LANES, count - t * LANES)):
+                found[u(t * LANES + lane)] = at[lane]
+        read_ahead ^= _read_ahead(own_numbers[: len(own)].view(np.uint8), count)
+        for i in range(count):
+            found[i] = own_numbers[u(found[i])]
+    return read_ahead
+
+
+@kernel
+def _add_values(values: np.ndarray, edges: np.ndarray, leaves: np.ndarray, out: np.ndarray) -> int:
+    read_ahead = 0
+    for tree in range(len(leaves)):
+        own = values[(edges[tree] + tree) // 2 : (edges[tree + 1] + tree + 1) // 2]
+        read_ahead ^= _read_ahead(own.reshape(-1).view(np.uint8), leaves.shape[1])
+        for i in range(leaves.shape[1]):
+            leaf = np.uint32(leaves[tree, i])
+            for k in range(values.shape[1]):
+                out[i, k] += values[leaf, k]
+    return read_ahead
+
+
+@kernel
+def _read_ahead(data: np.ndarray, visits: int) -> int:
+    """Bytes that will be visited often come into cache faster in order than at random.
+
+    The result means nothing, but unless it is returned the compiler removes the loop.
+    """
+    seen = 0
+    for i in range(0, len(data) if len(data) < 128 * visits else 0, 64):
+        seen ^= data[np.uint64(i)]
+    return seen
