@@ -116,7 +116,7 @@ def _describe_rate(found: Diagnosis, source: Source, times: list[float]) -> None
     steps = np.diff(times)
     total = f" of {source.frame_count}" if source.frame_count else ""
     found.facts["Frames"] = f"{len(times)}{total} examined"
-    stated = f"{source.fps:.4g} fps stated" if source.fps else "none stated"
+    stated = f"{source.fps:.4g} fps nominal" if source.fps else "no nominal rate"
     if source.stills or not (steps > 0).any():
         found.facts["Frame rate"] = "unrelated stills" if source.stills else stated
     else:

@@ -26,6 +26,7 @@ from depthforest.sources.stream import (
     check_size,
     choose,
     read_exactly,
+    usual_rate,
 )
 
 
@@ -75,6 +76,8 @@ def open_stream(name: str, options: Options) -> Iterator[Stream]:
             stream.unit_m = 0.001 if dtype.kind != "f" else None
         if "fps" in extras:
             stream.fps = float(extras["fps"].item())
+        elif times is not None:
+            stream.fps = usual_rate(times)
         yield stream
 
 

@@ -14,7 +14,16 @@ from PIL import Image, ImageSequence
 
 from depthforest.errors import DepthforestError
 from depthforest.sources.intrinsics import read_lens
-from depthforest.sources.stream import Options, Stored, Stream, check_size, choose, log, lost_metres
+from depthforest.sources.stream import (
+    Options,
+    Stored,
+    Stream,
+    check_size,
+    choose,
+    log,
+    lost_metres,
+    usual_rate,
+)
 
 _SUFFIXES = (".png", ".tif", ".tiff", ".jpg", ".jpeg")
 _LENS_FILES = ("intrinsics.json", "intrinsic.json", "camera_intrinsic.json", "camera_info.yaml")
@@ -31,6 +40,7 @@ def open_stream(name: str, options: Options) -> Iterator[Stream]:
             raise lost_metres(f"{files[0].name} is an 8-bit or colour picture", may_be_colour=True)
     stream = Stream("image folder" if path.is_dir() else "image", _frames(files, options.colour))
     stream.frame_count, stream.colour = len(files) if pages == 1 else None, options.colour
+    stream.fps = usual_rate([time_in_name(file) or 0 for file in files])
     beside = [folder / file for folder in (files[0].parent, path) for file in _LENS_FILES]
     if options.camera is None and (found := next(filter(Path.is_file, beside), None)):
         stream.lens = read_lens(found, *size)

@@ -96,6 +96,8 @@ def read_lens(path: Path, width: int, height: int) -> Lens:
         raise DepthforestError(f"{path} is over 128 KiB; give a file of intrinsics")
     try:
         text = path.read_text(encoding="utf-8-sig")
+        if not text.strip():
+            raise ValueError("it is empty")
         if text.lstrip().startswith("{"):
             table = json.loads(text, object_pairs_hook=_without_repeats)
         else:

@@ -76,6 +76,8 @@ def record(
             _append(file, recording.pack_frame(frame.depth, timestamp), count)
             count += 1
             progress()
+            if count == frames:
+                break
             if time.monotonic() > synced + _SYNC_S:
                 os.fsync(file.fileno())
                 synced = time.monotonic()

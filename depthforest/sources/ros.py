@@ -3,7 +3,8 @@
 import re
 import struct
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -16,6 +17,7 @@ from depthforest.sources.images import decode_png
 from depthforest.sources.intrinsics import resized, ros_lens
 from depthforest.sources.stream import (
     MAX_PIECE_BYTES,
+    RATE_FRAMES,
     Lens,
     Options,
     Stored,
@@ -23,6 +25,7 @@ from depthforest.sources.stream import (
     check_size,
     choose,
     lost_metres,
+    usual_rate,
 )
 
 _PACKAGES = {
@@ -71,6 +74,10 @@ def open_stream(name: str, options: Options) -> Iterator[Stream]:
         stream = Stream(f"ROS {1 if bag.ros1 else 2} bag, topic {topic}", iter(()))
         stream.frames, stream.frame_count = _frames(bag, topic, decode), bag.counts[topic]
         stream.unit_m = _ENCODINGS[_encoding(images[topic])][1]
+        with suppress(Exception):  # A bag that breaks this early says so when it is read.
+            stream.fps = usual_rate(
+                [t for _, t in islice(_images(bag, topic, decode), RATE_FRAMES)]
+            )
         if options.camera is None:
             stream.lens = _lens(bag, topic, images[topic].header.frame_id, decode)
         if match := _REALSENSE_TOPIC.match(topic):
@@ -153,6 +160,11 @@ def _add_realsense(stream: Stream, bag: Bag, topic: str, match: re.Match, decode
 
 
 def _frames(bag: Bag, topic: str, decode: _Decoder) -> Iterator[Stored]:
+    for image, time_s in _images(bag, topic, decode):
+        yield (_plain if hasattr(image, "encoding") else _compressed)(image), time_s
+
+
+def _images(bag: Bag, topic: str, decode: _Decoder) -> Iterator[tuple[Any, float]]:
     origin_ns = None
     for message in bag.read({topic}):
         image = decode(message)
@@ -164,7 +176,7 @@ def _frames(bag: Bag, topic: str, decode: _Decoder) -> Iterator[Stored]:
             origin_ns, received_origin_ns = time_ns, message.received_ns
         # Some drivers leave the stamp at 0; the time of recording is the next best.
         elapsed_ns = time_ns - origin_ns if time_ns else message.received_ns - received_origin_ns
-        yield (_plain if message.type == "Image" else _compressed)(image), elapsed_ns / 1e9
+        yield image, elapsed_ns / 1e9
 
 
 def _plain(image: Any) -> np.ndarray:

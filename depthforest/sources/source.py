@@ -19,6 +19,7 @@ from depthforest.sources.stream import Frame, Options, Stream, check_size, log, 
 
 ASSUMED_FPS = 30.0
 RETRY_S = 0.5
+_LONGEST_WAIT_S = 60.0
 
 
 class Source:
@@ -26,8 +27,9 @@ class Source:
 
     camera: Camera
     fps: float | None
-    """The stated frame rate."""
+    """The stated frame rate, or the usual one by the source's first times."""
     frame_count: int | None
+    """What the file states, or its length suggests: for a progress bar."""
     live: bool
     """Frames come at their own pace, and only the newest is kept."""
     replayable: bool
@@ -210,7 +212,7 @@ class Source:
         began = time.perf_counter()
         for frame in self._frames:
             if not self._stream.live:
-                stopped(began + frame.timestamp - time.perf_counter())
+                stopped(min(began + frame.timestamp - time.perf_counter(), _LONGEST_WAIT_S))
                 frame = Frame(frame.depth, frame.timestamp, time.perf_counter())
             last = frame
             yield frame

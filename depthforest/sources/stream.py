@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from typing import IO
@@ -16,6 +16,7 @@ log = logging.getLogger("depthforest.sources")
 
 MAX_PIECE_BYTES = 2**28
 """Of anything that is unpacked at once: a frame, a chunk of a bag, an array of labels."""
+RATE_FRAMES = 16
 SILENCE_S = 3.0
 """A camera that sends nothing for this long counts as unplugged."""
 
@@ -105,6 +106,13 @@ def check_size(width: int, height: int) -> None:
         raise DepthforestError(
             f"a frame is {width}x{height}; each side must be from 1 to {MAX_SIDE} pixels"
         )
+
+
+def usual_rate(times: Sequence[float] | np.ndarray) -> float | None:
+    """Frames a second, for a source that has times but states no rate."""
+    steps = np.diff(np.nan_to_num(np.asarray(times[:RATE_FRAMES], float), posinf=0, neginf=0))
+    steps = steps[(steps > 1e-4) & (steps < 100)]
+    return round(1 / float(np.median(steps)), 2) if len(steps) else None
 
 
 def lost_metres(what: str, may_be_colour: bool = False) -> DepthforestError:

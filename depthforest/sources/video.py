@@ -55,6 +55,9 @@ def open_stream(name: str, options: Options) -> Iterator[Stream]:
         rate = track.average_rate or track.guessed_rate
         stream = Stream("16-bit video" if depth else "colour video", frames, colour=not depth)
         stream.fps, stream.frame_count = float(rate) if rate else None, track.frames or None
+        if stream.fps and container.duration and not track.frames:
+            length_s = (container.duration - (container.start_time or 0)) / 1e6
+            stream.frame_count = max(1, round(length_s * stream.fps))
         if depth and "K4A_DEPTH_MODE" in track.metadata:
             stream.kind, stream.unit_m = "Azure Kinect recording", 0.001
             if options.camera is None:

@@ -57,7 +57,8 @@ def test_a_clip_reads_back_exactly(tmp_path, name, write, lacks):
     assert np.array_equal(depth, clip.depth)
     assert times == pytest.approx(np.arange(12) / 25, abs=1e-9)
     assert source.camera.intrinsics == pytest.approx(clip.camera.intrinsics, abs=1e-4)
-    assert source.frame_count in (12, None)
+    assert source.fps == 25
+    assert source.frame_count == 12 or name.endswith(".nut")
     assert not (source.live or source.guessed_depth or source.stills or source.dropped)
 
 
@@ -97,9 +98,22 @@ def test_the_realsense_sdk_plays_what_the_bag_reader_reads(tmp_path):
     assert times == pytest.approx(read(tmp_path / "take.db3")[2])
 
 
+def test_a_realsense_bag_whose_images_end_in_an_extra_float(tmp_path):
+    clip, stream = small_clip(), "/device_0/sensor_0/Depth_0"
+    with formats.BagWriter(tmp_path / "a.bag") as bag:
+        bag.info(f"{stream}/info/camera_info", clip.camera, frame_id="")
+        write = bag.writer.write
+        bag.writer.write = lambda topic, ns, data: write(topic, ns, bytes(data) + bytes(4))
+        bag.image(f"{stream}/image/data", 0, clip.depth[0], "mono16")
+    source, depth, _ = read(tmp_path / "a.bag")
+    assert source.camera == clip.camera
+    assert np.array_equal(depth, clip.depth[:1])
+
+
+@pytest.mark.parametrize("compression", [None, "MESSAGE"])
 @pytest.mark.parametrize("suffix", ["mcap", "sqlite3"])
-def test_a_ros_2_file_opens_without_its_folder(tmp_path, suffix):
-    formats.write_bag(tmp_path / suffix, small_clip())
+def test_a_ros_2_file_opens_without_its_folder(tmp_path, suffix, compression):
+    formats.write_bag(tmp_path / suffix, small_clip(), compression)
     (file,) = (f for f in (tmp_path / suffix).iterdir() if f.suffix != ".yaml")
     assert np.array_equal(read(file)[1], small_clip().depth)
 
