@@ -1,9 +1,12 @@
 """Poses from BVH motion capture, carried over to the rig."""
 
 import re
+import shutil
 import warnings
 import zlib
+from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -89,8 +92,12 @@ def _parse(path: Path) -> Any:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise DepthforestError(f"{path} is over 256 MiB; cut it into shorter clips")
     try:
-        with warnings.catch_warnings(action="ignore"):
-            clip = pybvh.read_bvh_file(path)
+        with warnings.catch_warnings(action="ignore"), ExitStack() as stack:
+            readable = path
+            if path.suffix != ".bvh":  # pybvh refuses ".BVH".
+                readable = Path(stack.enter_context(TemporaryDirectory()), f"{path.stem}.bvh")
+                shutil.copyfile(path, readable)
+            clip = pybvh.read_bvh_file(readable)
         if not clip.frame_count or not np.isfinite(clip.joint_angles).all():
             raise ValueError("it has no frames, or an angle that is not a number")
     except (ValueError, LookupError, TypeError, MemoryError) as error:

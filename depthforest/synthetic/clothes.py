@@ -203,7 +203,9 @@ def dress(shape: np.ndarray, stature_m: float, rng: np.random.Generator) -> Body
     hang = baggy * trousers * _ramp(y, 0.8, 0.65) * _ramp(y, 0.07, 0.14)
     vertices[:, ::2] += _fill_out(vertices[:, ::2], (leg_x, -0.01), (leg, 1.1 * leg), hang)
     arm = size * (between(rng, 0.06, 0.08) - 0.045 * x)
-    vertices[:, 1:] += _fill_out(vertices[:, 1:], joints[_WRIST, 1:], (arm, arm), loose * sleeves)
+    vertices[:, 1:] += _fill_out(
+        vertices[:, 1:], tuple(joints[_WRIST, 1:]), (arm, arm), loose * sleeves
+    )
     sections = _sections(vertices)
 
     skirted = rng.random() < (0.5 if coat else 0.08)

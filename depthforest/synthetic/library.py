@@ -86,7 +86,7 @@ class Prior:
 
     def draw(self, rng: np.random.Generator) -> np.ndarray:
         cluster = self.cumulative.searchsorted(rng.random() * self.cumulative[-1])
-        spread = rng.standard_normal(self.factors.shape[1]).clip(-2, 2) @ self.factors[cluster]
+        spread = np.clip(rng.standard_normal(self.factors.shape[1]), -2, 2) @ self.factors[cluster]
         return (self.means[cluster] + spread).reshape(-1, 3)
 
 

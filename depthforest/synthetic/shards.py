@@ -33,7 +33,7 @@ def write_shard(path: Path, frames: Iterable[LabelledFrame], recipe: Mapping[str
         for name in _PICTURES:
             picture = getattr(frame, name)
             pieces[name].append(picture[top : top + height, left : left + width].flatten())
-    arrays = {
+    arrays: dict[str, np.ndarray] = {
         "cameras": np.array(rows["cameras"], np.float64).reshape(-1, 6),
         "floors": np.array(rows["floors"], np.float64).reshape(-1, 4),
         "boxes": np.array(rows["boxes"], np.uint16).reshape(-1, 4),

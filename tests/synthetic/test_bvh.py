@@ -97,6 +97,10 @@ def test_a_bad_file_is_named(text, message, tmp_path):
         read_bvh(saved(tmp_path, text))
 
 
+def test_an_upper_case_suffix_reads(tmp_path):
+    assert len(read_bvh(saved(tmp_path, bvh_text([UP, UP]), "CLIP.BVH"))[0]) == 2
+
+
 def test_subjects_fall_in_one_split_each(tmp_path):
     for subject in range(40):
         for trial in range(2):
