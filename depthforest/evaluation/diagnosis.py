@@ -93,7 +93,8 @@ def diagnose(source: Source, frames: int) -> Diagnosis:
 def _sample(source: Source, frames: int) -> tuple[np.ndarray, list[float]]:
     """A few evenly spread pictures, and the times of all."""
     step = math.ceil(min(frames, source.frame_count or frames) / _LOOKED_AT)
-    pictures, times, silent, prompted, said = [], [], 0, 0, ""
+    times: list[float] = []
+    pictures, silent, prompted, said = [], 0, 0, ""
     for frame in source.poll(backlog=30):
         if frame is None:
             silent += 1
@@ -173,7 +174,8 @@ def _describe_floor(found: Diagnosis, sight: _Sight) -> None:
 
 
 def _describe_people(found: Diagnosis, sight: _Sight, camera: Camera) -> None:
-    people = sorted(max(sight.people, key=len), key=lambda person: person[1])
+    fullest = max(sight.people, key=len)
+    people = sorted(fullest, key=lambda person: person[1])
     each = [f"{height:.2f} m tall at {distance:.1f} m" for height, distance in people]
     found.facts["People"] = "; ".join(each) or "none found"
     if people and people[0][1] < 1:

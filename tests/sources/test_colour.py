@@ -104,3 +104,16 @@ def test_rooms_do_not_look_like_depth_and_colour_overrides(tmp_path):
     grey = np.full((3, 48, 64), 90, np.uint8)
     formats.write_folder(tmp_path, formats.Clip(grey, None))
     assert read(tmp_path, colour=True)[0].guessed_depth
+
+
+def test_a_phone_video_is_turned_upright(tmp_path):
+    av = pytest.importorskip("av")
+    upright = pictures([figure()] * 2)
+    with av.open(str(tmp_path / "a.mov"), "w") as container:
+        track = container.add_stream("png", rate=30, width=120, height=160, pix_fmt="rgb24")
+        track.set_display_rotation(-90)
+        for picture in upright:
+            frame = av.VideoFrame.from_ndarray(np.rot90(picture).copy(), format="bgr24")
+            container.mux(track.encode(frame))
+        container.mux(track.encode())
+    assert overlap(read(tmp_path / "a.mov")[1][-1], figure()) > 0.85
