@@ -15,13 +15,15 @@ def has_classes(truth: np.ndarray) -> bool:
     return truth.dtype.kind != "f"
 
 
-def mean_error(truth: np.ndarray, predictions: np.ndarray) -> float:
-    """The share of wrong classes, or the mean squared error. NaN if there are no samples."""
-    if not len(truth):
-        return np.nan
+def losses(truth: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+    """(N,) whether each class is wrong, or each squared error."""
     if has_classes(truth):
-        return float(np.mean(predictions.argmax(axis=1) != truth))
-    return float(np.mean((predictions[:, 0] - truth) ** 2))
+        return predictions.argmax(axis=1) != truth
+    return (predictions[:, 0] - truth) ** 2
+
+
+def mean_error(truth: np.ndarray, predictions: np.ndarray) -> float:
+    return float(losses(truth, predictions).mean())
 
 
 def explained_variance(truth: np.ndarray, squared_error: float) -> float:
@@ -35,15 +37,17 @@ class Tally:
     def __init__(self, truth: np.ndarray, width: int) -> None:
         self._truth = truth
         self._totals = np.zeros((len(truth), width))
-        self._counts = np.zeros(len(truth))
+        self._counts, self._losses = np.zeros((2, len(truth)))
         self.errors: list[float] = []
         """After each tree, over the samples that some tree has predicted."""
 
     def add(self, samples: np.ndarray | slice, predictions: np.ndarray) -> None:
         self._totals[samples] += predictions
         self._counts[samples] += 1
-        seen = self.seen
-        self.errors.append(mean_error(self._truth[seen], self.predictions[seen]))
+        means = self._totals[samples] / self._counts[samples, None]
+        self._losses[samples] = losses(self._truth[samples], means)
+        seen = np.count_nonzero(self._counts)
+        self.errors.append(float(self._losses.sum() / seen) if seen else np.nan)
 
     @property
     def seen(self) -> np.ndarray:

@@ -85,12 +85,13 @@ def test_copies_of_one_tree_gain_nothing():
     assert error(30, True) < 0.7 * error(1, False)
 
 
-def test_noise_has_no_permutation_importance(forest, table):
-    importances = forest.oob_permutation_importances(*table[:2])
+def test_noise_has_no_permutation_importance(table):
+    forest = RandomForestClassifier(60, random_state=0).fit(*table[2:])
+    importances = forest.oob_permutation_importances(*table[2:])
     assert np.abs(importances[4:]).max() < 0.003
     assert importances[:4].min() > 0.05
     with pytest.raises(DepthforestError, match="not the training data"):
-        forest.oob_permutation_importances(table[0][::-1], table[1][::-1])
+        forest.oob_permutation_importances(table[2][::-1], table[3][::-1])
 
 
 def test_impurity_importance_matches_scikit_learn(forest, table):

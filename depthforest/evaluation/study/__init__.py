@@ -1,0 +1,1 @@
+"""`depthforest study`: how a forest's error depends on its settings, and what it looks at."""

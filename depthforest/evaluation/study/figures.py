@@ -1,0 +1,52 @@
+"""The parts of a study's JSON that tables and depth configs share."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from depthforest.forest.statistics import Tally, spread
+
+Figures = dict[str, Any]
+VERSION = 1
+ENOUGH = 0.05
+"""Trees are enough once the error stays within this share of its last value."""
+
+
+def curve(
+    counts: Iterable[int], out_of_bag: Sequence[float], test: Sequence[float], skip: int = 0
+) -> Figures:
+    """Errors against a setting. The best is chosen out of bag, so the test error stays fair."""
+    counts = list(counts)
+    best = counts[skip + int(np.nanargmin(out_of_bag[skip:]))]
+    return {"counts": counts, "out_of_bag": out_of_bag, "test": test, "best": best}
+
+
+def by_trees(out_of_bag: Tally, members: Iterable[np.ndarray], truth: np.ndarray) -> Figures:
+    """The curves against the number of trees, from each tree's predictions for test samples."""
+    test = Tally(truth, out_of_bag.predictions.shape[1])
+
+    def tallied(predictions: np.ndarray) -> np.ndarray:
+        test.add(slice(None), predictions)
+        return predictions
+
+    correlation = spread(map(tallied, members), truth)._asdict()
+    # Ten trees leave out 99% of the samples. Fewer may look good by the luck of which they do.
+    count = len(test.errors)
+    trees = curve(range(1, count + 1), out_of_bag.errors, test.errors, min(count, 10) - 1)
+    is_above = ~(np.array(out_of_bag.errors) <= (1 + ENOUGH) * out_of_bag.errors[-1])
+    trees["enough"] = min(np.flatnonzero(is_above).max(initial=-1) + 2, count)
+    return {"trees": trees, "correlation": correlation}
+
+
+def plain(value: Any) -> Any:
+    """Figures as JSON holds them: lists for arrays, seven digits, and None for NaN."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(plain, value))
+    if isinstance(value, float):
+        return float(f"{value:.7g}") if np.isfinite(value) else None
+    return value
