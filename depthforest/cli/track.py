@@ -71,7 +71,6 @@ def command(
     With no output named, it opens a window, or writes JSON Lines if its output is redirected.
     """
     from depthforest.sinks.outputs import VIEW_3D, WINDOW, plan_outputs
-    from depthforest.sinks.run import track
 
     tracker_options |= more_tracker_options
     names = [*out, *[WINDOW] * show, *[VIEW_3D] * show_3d]
@@ -79,4 +78,7 @@ def command(
     read = ["/dev/stdin" if source == "-" else source, source_options["camera"]]
     read += [tracker_options["model"], tracker_options["finder"]]
     outputs = plan_outputs(names, [Path(name) for name in read if name], overwrite)
+    # Only now, so that a bad name is refused without waiting for Numba.
+    from depthforest.sinks.run import track
+
     sys.exit(track(source, outputs, source_options, tracker_options, fps, quiet).exit_code)

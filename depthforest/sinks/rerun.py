@@ -1,5 +1,6 @@
 """A Rerun recording: the camera, and each person's joints and bones."""
 
+import os
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,8 @@ from depthforest.sinks.base import GUESSED_DEPTH, Sink, Take, TrackedFrame
 from depthforest.sinks.upright import upright
 from depthforest.skeleton import BONES, JOINT_NAMES
 
+# Rerun warns on every run that leaves out the footer.
+os.environ.setdefault("RUST_LOG", "error")
 rr = import_extra("rerun", "rerun")
 _BONES = np.array(BONES)
 
@@ -22,7 +25,7 @@ class RerunSink(Sink):
         self._floor: Floor | None = None
         path.touch()
         self._stream = rr.RecordingStream("depthforest")
-        # Without the footer, memory stays flat and a file that is cut short still opens.
+        # The footer is an index that waits in memory, and grows for as long as the run lasts.
         self._stream.save(path, write_footer=False)
         self._stream.log("world", rr.ViewCoordinates.RIGHT_HAND_Y_UP, static=True)
         camera = take.camera

@@ -16,7 +16,8 @@ from depthforest.skeleton import BONES, Person
 require_display()
 o3d = import_extra("open3d", "open3d")
 
-_CLOUD_SIDE = 320
+# Sparse enough for the skeleton to show through the body.
+_CLOUD_SIDE = 160
 _GLFW_RIGHT = 262
 
 
@@ -72,7 +73,7 @@ class View3dSink(Sink):
         control.set_lookat((0, 0.9, -2.8))
         control.set_front((0.5, 0.35, 1))
         control.set_up((0, 1, 0))
-        control.set_zoom(0.35)
+        control.set_zoom(0.28)
         control.set_constant_z_near(0.05)
         control.set_constant_z_far(60)
         self._step = max(1, round(max(take.camera.width, take.camera.height) / _CLOUD_SIDE))

@@ -19,7 +19,7 @@ os.environ["PYGAME_HIDE_SUPPORT_PROMPT"] = os.environ["SDL_NO_SIGNAL_HANDLERS"] 
 pygame = import_extra("pygame", "window")
 
 _LAYERS = {pygame.K_d: "depth", pygame.K_p: "parts", pygame.K_s: "skeletons"}
-_HISTORY = 90
+_HISTORY = 80
 _LARGEST = (1280, 900)
 
 

@@ -38,8 +38,8 @@ class Screen:
         return subprocess.run(command, env=self.environment, capture_output=True, text=True).stdout
 
     def press(self, key):
-        window = until(lambda: self._xdotool("search", "--name", "depthforest").split())[-1]
-        self._xdotool("windowfocus", "--sync", window, "key", key)
+        """With no window manager, keys go to the window under the pointer."""
+        self._xdotool("mousemove", "500", "400", "key", key)
 
     def shot(self):
         return np.asarray(ImageGrab.grab(xdisplay=self.name))
