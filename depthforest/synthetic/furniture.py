@@ -193,6 +193,28 @@ def wall_panel(rng: Generator) -> list[Mesh]:
     return [box((0, size[1] / 2 + rng.uniform(0, 1.4), 0), size)]
 
 
+def partition(rng: Generator) -> list[Mesh]:
+    """The end of a wall, or an open door in its frame."""
+    width, thick = rng.uniform((0.2, 0.04), (1.4, 0.4))
+    if rng.random() < 0.6:
+        return [box((0, 1.8, 0), (thick, 3.6, width))]
+    frame = [box((x, 1.02, 0), (0.08, 2.04, thick)) for x in (0, 0.9)]
+    door = box((0.42, 1.0, 0), (0.82, 2.0, 0.04)).moved(turn("y", -rng.uniform(0, 120)))
+    return [*frame, box((0.45, 2.08, 0), (0.98, 0.08, thick)), door]
+
+
+def slats(rng: Generator) -> list[Mesh]:
+    """Bars in rows, level or sloping: a railing, a rack, a ladder or the underside of a stair."""
+    width, height, gap, slope = rng.uniform((0.3, 0.7, 0.1, -0.8), (1.6, 2.8, 0.4, 0.8))
+    bar, post, lean = rng.uniform(0.02, 0.7 * gap), rng.uniform(0.03, 0.2), rng.normal(0, 0.4)
+    depth, ribbed = rng.uniform(0.02, 0.3), rng.random() < 0.3
+    parts = [box((0, y, 0), (width, bar, depth)) for y in np.arange(gap, height, gap)]
+    for x in np.linspace(-width / 2, width / 2, int(width / gap) + 2 if ribbed else 2):
+        parts.append(box((x, height / 2, 0), (bar if ribbed else post, height, depth)))
+    shear = np.array(((1, 0, 0), (slope * rng.integers(2), 1, 0), (0, lean * rng.integers(2), 1)))
+    return [part.moved(shear) for part in parts]
+
+
 SEATS: tuple[Callable[..., list[Mesh]], ...] = (
     chair,
     chair,

@@ -18,12 +18,14 @@ LOOSE: tuple[Builder, ...] = (
     *(furniture.table, furniture.table, furniture.cupboard, furniture.shelves),
     *(clutter.plant, clutter.plant, clutter.coat_stand, clutter.pillar, clutter.stand),
     *(clutter.vase, clutter.soft_toy, clutter.heap, clutter.heap, clutter.contraption),
+    *(furniture.slats, furniture.partition, furniture.stairs),
 )
 BY_A_WALL: tuple[Builder, ...] = (
     *(furniture.sofa, furniture.armchair, furniture.bed, furniture.table, furniture.table),
     *(furniture.cupboard, furniture.cupboard, furniture.shelves, furniture.shelves),
     *(furniture.stairs, furniture.curtain, furniture.hooks, furniture.wall_panel),
     *(furniture.wall_panel, clutter.plant, clutter.pillar, clutter.heap, clutter.contraption),
+    *(furniture.slats, furniture.partition, furniture.partition),
 )
 TRIES = 12
 _PELVIS, _NECK = JOINT["pelvis"], JOINT["neck"]
@@ -41,6 +43,7 @@ class Layout:
         self._high = np.array((right, rng.uniform(1, 3)))
         self._taken = np.array([(0.0, 0.0, 0.45 if view.floor.height_m < 2.2 else -1.0)])
         """Discs of floor that are in use: x, z and radius. The first keeps the lens clear."""
+        self._nearest_m = 0.7 if rng.random() < 0.15 or view.floor.tilt_deg > 50 else 1.5
         self._seen: dict[tuple[float, float], np.ndarray] = {}
 
     def shell(self) -> Mesh:
@@ -48,6 +51,31 @@ class Layout:
         height = max(self._rng.uniform(2.3, 3.6), self.view.floor.height_m + 0.1)
         (x, z), (width, depth) = (self._low + self._high) / 2, self._high - self._low
         return box((x, height / 2, z), (width, height, depth))
+
+    def keep_clear(self, x: float, z: float, radius_m: float) -> None:
+        """Put nothing on this disc of the floor, not even a wall."""
+        self._taken = np.vstack([self._taken, (x, z, radius_m)])
+        self._low = np.minimum(self._low, (x - radius_m, z - radius_m))
+        self._high = np.maximum(self._high, (x + radius_m, z + radius_m))
+
+    def viewpoint(self, height_m: float, tilt_deg: float) -> tuple[float, float, float]:
+        """A free x and z, and a pan, from which a camera looks at someone or something."""
+        rng = self._rng
+        targets = [person.joints[_NECK, ::2] for person in self.people] or list(self._taken[:, :2])
+        target = targets[rng.integers(len(targets))]
+        away = rng.uniform(1.8, 4.6, 40)
+        if tilt_deg > 25:
+            away = (height_m - 1.0) / math.tan(math.radians(tilt_deg)) + rng.normal(0, 0.3, 40)
+        pans = rng.normal(0, 55, 40)
+        places = target + away[:, None] * np.c_[np.sin(np.radians(pans)), np.cos(np.radians(pans))]
+        room = np.minimum(places - self._low, self._high - places).min(axis=1) - 0.1
+        if height_m < 2.2:
+            gaps = (
+                np.linalg.norm(places[:, None] - self._taken[1:, :2], axis=2) - self._taken[1:, 2]
+            )
+            room = np.minimum(room, gaps.min(axis=1, initial=9) - 0.7)
+        best = np.minimum(room, 0).argmax()
+        return *places[best], pans[best] + rng.normal(0, 10)
 
     def add_thing(self, build: Builder, by_a_wall: bool = False) -> None:
         rng = self._rng
@@ -138,7 +166,9 @@ class Layout:
             inside = np.abs(points[:, 0]) < z * camera.width / 2 / camera.fx + beyond
             inside &= np.abs(points[:, 1]) < z * camera.height / 2 / camera.fy + beyond
             # Or else the far end of the room, which is the wider, would get nearly everything.
-            inside &= (z > 0.7) & (z < 5.2 + 2 * beyond) & (self._rng.random(600) < 2.2 / z)
+            inside &= (
+                (z > self._nearest_m) & (z < 5.2 + 2 * beyond) & (self._rng.random(600) < 2.8 / z)
+            )
             self._seen[key] = spots[inside]
         return self._seen[key]
 

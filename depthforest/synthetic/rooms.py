@@ -1,7 +1,7 @@
 """Random furnished rooms with people in them. Each is a pure function of a config and an index."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -26,29 +26,47 @@ _TORSO = np.array([name.endswith(("torso", "shoulder", "neck")) for name in PART
 
 
 def render_room(config: DataConfig, index: int, camera: Camera = CAMERA) -> LabelledFrame:
-    """0 to 6 people, standing, sitting or lying, from a camera that is anywhere but rolled."""
-    rng = stream(config.seed, config.split, "room", index)
-    layout = Layout(_random_view(rng, camera), rng, rng.uniform(2.6, 7.5))
+    """0 to 6 people, standing, sitting or lying, seen from a tripod, a wall or the ceiling."""
+    return next(render_views(config, index, [camera]))
+
+
+def render_views(
+    config: DataConfig, index: int, cameras: Sequence[Camera], cut_out: bool = False
+) -> Iterator[LabelledFrame]:
+    """A room from a different place with each camera. It is arranged for the first.
+
+    A `cut_out` holds people in any pose and stray things, as if its background had been removed.
+    """
+    rng = stream(config.seed, config.split, "cut-out" if cut_out else "room", index)
+    height_m, tilt, roll = _random_mount(rng)
+    pan = rng.normal(0, 6) if rng.random() < 0.4 else rng.uniform(-45, 45)
+    view = View(cameras[0], aim(tilt, pan, roll), (0, height_m, 0))
+    layout = Layout(view, rng, 6.0 if cut_out else rng.uniform(2.8, 7.0))
+    (_fill_cut_out if cut_out else _fill_room)(layout, config, rng)
+    for number, camera in enumerate(cameras):
+        if number:
+            height_m, tilt, roll = _random_mount(rng)
+            x, z, pan = layout.viewpoint(height_m, tilt)
+            layout.view = View(camera, aim(tilt, pan, roll), (x, height_m, z))
+        yield _photograph(layout, [] if cut_out else [layout.shell()], config, rng)
+
+
+def _fill_room(layout: Layout, config: DataConfig, rng: Generator) -> None:
     count = rng.integers(MAX_PEOPLE + 1)
     for _ in range(count + 2):
         if len(layout.people) < count:
             _add_person(layout, config, rng)
     furnish(layout, rng, rng.uniform(0.3, 1.3) * (1 if count else 1.6))
-    return _photograph(layout, [layout.shell()], config, rng)
 
 
-def render_cut_out(config: DataConfig, index: int, camera: Camera = CAMERA) -> LabelledFrame:
-    """People in any pose and stray things, as left by a camera that removes the background."""
-    rng = stream(config.seed, config.split, "cut-out", index)
-    layout = Layout(_random_view(rng, camera), rng, 6.0)
-    for _ in range(rng.choice((0, 1, 1, 1, 1, 2, 3))):
+def _fill_cut_out(layout: Layout, config: DataConfig, rng: Generator) -> None:
+    for _ in range(rng.choice(4, p=(0.07, 0.65, 0.2, 0.08))):
         if rng.random() < 0.1:
             layout.add_seated(random_figure(config, rng, "sitting"), furniture.stool)
         else:
             layout.add_standing(random_figure(config, rng))
-    for _ in range(rng.integers(1, 4) if rng.random() < 0.2 or not layout.people else 0):
+    for _ in range(rng.integers(1, 4) if rng.random() < 0.12 or not layout.people else 0):
         layout.add_thing(LOOSE[rng.integers(len(LOOSE))])
-    return _photograph(layout, [], config, rng)
 
 
 def render_still(
@@ -106,17 +124,17 @@ def furnish(layout: Layout, rng: Generator, fullness: float) -> None:
             layout.add_thing(builders[choice], by_a_wall)
 
 
-def _random_view(rng: Generator, camera: Camera) -> View:
+def _random_mount(rng: Generator) -> tuple[float, float, float]:
+    """A height, tilt and roll."""
     luck, roll = rng.random(), rng.normal(0, 3)
-    if luck < 0.72:  # on a shelf or a tripod; pointing up, it sees no floor
+    if luck < 0.7:  # on a shelf or a tripod; pointing up, it sees no floor
         height_m = rng.uniform(0.6, 1.9)
         tilt = math.degrees(math.atan2(height_m - 1.0, 3)) + rng.normal(0, 7)
-    elif luck < 0.88:  # high on a wall
+    elif luck < 0.85:  # high on a wall
         height_m, tilt = rng.uniform(1.8, 3.0), rng.uniform(18, 55)
     else:  # on the ceiling
         height_m, tilt = rng.uniform(2.4, 3.3), min(rng.uniform(55, 110), rng.uniform(84, 90))
-    pan = rng.normal(0, 6) if rng.random() < 0.4 else rng.uniform(-45, 45)
-    return View(camera, aim(tilt, pan, roll), (0, height_m, 0))
+    return height_m, tilt, roll
 
 
 def _add_person(layout: Layout, config: DataConfig, rng: Generator) -> None:
