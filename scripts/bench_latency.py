@@ -8,6 +8,7 @@ also times the start of the program to its first skeleton. It fails if either is
 """
 
 import argparse
+import select
 import socket
 import subprocess
 import sys
@@ -43,7 +44,6 @@ def measure(frames: list[bytes], count: int, flags: list[str]) -> tuple[float, n
     """Seconds to the first skeleton, and each later frame's latency in milliseconds."""
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as receiver:
         receiver.bind(("127.0.0.1", 0))
-        receiver.settimeout(300)
         command = [
             *(sys.executable, "-m", "depthforest", "track", "-", "--live", "--quiet"),
             *("--size", "640x480", "--unit", "mm", "--rate", str(FPS)),
@@ -58,7 +58,10 @@ def measure(frames: list[bytes], count: int, flags: list[str]) -> tuple[float, n
                 process.stdin.flush()
                 packets = b""
                 while b"/depthforest/frame" not in packets:
-                    packets += receiver.recv(65536)
+                    if select.select([receiver], [], [], 0.5)[0]:
+                        packets += receiver.recv(65536)
+                    elif process.poll() is not None:
+                        sys.exit("track ended early")
                 seconds.append(time.perf_counter() - began)
                 if b"/head" not in packets:
                     sys.exit(f"frame {index} gave no skeleton, so its time would mean nothing")

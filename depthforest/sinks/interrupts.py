@@ -4,17 +4,22 @@ import signal
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-_SIGNALS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGALRM")
+_SIGNALS = [number for number in signal.Signals if number.name in _NAMES]
+_PATIENCE_S = 3
+# Windows has no alarm; there it takes a second Ctrl-C.
+_alarm = getattr(signal, "alarm", lambda seconds: 0)
 
 
 class Interrupts:
-    """Turns Ctrl-C, SIGTERM and SIGHUP into KeyboardInterrupt, but never in mid-write.
+    """Turns Ctrl-C, SIGTERM and SIGHUP into KeyboardInterrupt, but not in mid-write.
 
-    A second signal does not wait, in case the write is stuck on a full pipe.
+    A write can be stuck on a pipe that nobody reads, so it gets only a few seconds to finish.
     """
 
     def __init__(self) -> None:
         self.number = 0
+        """The first signal that came."""
         self._deferring = False
 
     @contextmanager
@@ -27,9 +32,10 @@ class Interrupts:
             yield
 
     def _handle(self, number: int, _frame: object) -> None:
-        repeated, self.number = self.number, number
+        repeated, self.number = self.number, self.number or number
         if repeated or not self._deferring:
             raise KeyboardInterrupt
+        _alarm(_PATIENCE_S)
 
     @contextmanager
     def deferred(self) -> Iterator[None]:
@@ -45,5 +51,6 @@ class Interrupts:
 
     def ignore(self) -> None:
         """From here on the outputs are being closed, which an impatient user must not spoil."""
+        _alarm(0)
         for number in _SIGNALS:
             signal.signal(number, signal.SIG_IGN)
