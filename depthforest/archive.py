@@ -92,6 +92,22 @@ def read_archive(
         ) from error
 
 
+def split_fields(prefix: str, records: np.ndarray) -> dict[str, np.ndarray]:
+    """One array a field, which compresses far better than records do."""
+    return {f"{prefix}/{name}": records[name].copy() for name in records.dtype.names or ()}
+
+
+def join_fields(
+    arrays: Mapping[str, np.ndarray], prefix: str, dtype: np.dtype, *shape: int | None
+) -> np.ndarray:
+    """The records that `split_fields` stored, checked as by `expect`."""
+    fields = {name: arrays[f"{prefix}/{name}"] for name in dtype.names or ()}
+    records = np.empty(next(iter(fields.values())).shape, dtype)
+    for name, values in fields.items():
+        records[name] = expect(values, dtype[name], *records.shape)
+    return expect(records, dtype, *shape)
+
+
 def expect(array: np.ndarray, dtype: Any, *shape: int | None) -> np.ndarray:
     """Give back a stored array, contiguous, if its type and shape (None: any length) are right."""
     fits = array.ndim == len(shape) and all(

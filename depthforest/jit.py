@@ -1,9 +1,13 @@
 """The two ways that kernels are compiled: cached on disk, and releasing the GIL."""
 
 from collections.abc import Callable
-from typing import TypeVar, cast
+from contextlib import AbstractContextManager
+from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import ir
+from numba.core import cgutils, event
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable)
 
@@ -17,3 +21,36 @@ def vector_kernel(function: Function) -> Function:
     """Compile with freedom to reorder sums, so that they vectorise. Not for NaN or infinity."""
     compile_ = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
     return cast(Function, compile_(function))
+
+
+@intrinsic
+def prefetch(_context: Any, array: Any, byte: Any) -> Any:
+    """`prefetch(array, byte)` starts to load the cache line at that byte, and does not wait."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        place = builder.gep(builder.bitcast(data, cgutils.voidptr_t), [arguments[1]])
+        i32 = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, i32, i32, i32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [place, i32(0), i32(3), i32(1)])  # to read, and keep; data
+
+    return numba.types.void(array, numba.types.int64), generate
+
+
+class _FirstCompile(event.Listener):
+    def __init__(self, say: Callable[[str], object]) -> None:
+        self._say, self._said = say, False
+
+    def on_start(self, event: object) -> None:
+        if not self._said:
+            self._say("compiling for this computer; only the first run takes this long")
+        self._said = True
+
+    def on_end(self, event: object) -> None:
+        pass
+
+
+def compile_notice(say: Callable[[str], object]) -> AbstractContextManager:
+    """Within this context, explain the wait if the cache on disk lacks a kernel."""
+    return event.install_listener("numba:compile", _FirstCompile(say))

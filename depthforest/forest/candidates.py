@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from depthforest.forest.canvas import SIDE
-from depthforest.forest.settings import ForestConfig
+from depthforest.forest.settings import TreeConfig
 
 POOL = 8192
 """Nodes take their candidates from a window of one pool a level, which stays in cache."""
@@ -21,7 +21,7 @@ class Candidates(NamedTuple):
     row_count: int
 
 
-def draw_candidates(rng: np.random.Generator, config: ForestConfig, row_width: int) -> Candidates:
+def draw_candidates(rng: np.random.Generator, config: TreeConfig, row_width: int) -> Candidates:
     size = POOL + config.candidates
     # Spreads from a tenth of the reach to all of it: edges of a hand, and the layout of a body.
     spread = config.reach_px * 10 ** rng.uniform(-1, 0, (size, 1))

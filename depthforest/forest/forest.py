@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from depthforest.archive import expect
+from depthforest.archive import expect, join_fields, split_fields
 from depthforest.forest.leaves import CLASSES_KEPT, SHARE, VOTE
-from depthforest.forest.trees import TEST, Trees
+from depthforest.forest.trees import Trees
 from depthforest.jit import kernel
 
 
@@ -46,38 +46,21 @@ class Forest:
         return Forest(trees, self.shares[kept], self.votes[kept], self.classes, self.bags[:count])
 
     def to_arrays(self, prefix: str) -> dict[str, np.ndarray]:
-        """One array a field, which compresses far better than records do."""
-        tables = {
-            "tests": np.concatenate(self.trees.tests),
-            "shares": self.shares,
-            "votes": self.votes,
+        return {
+            **self.trees.to_arrays(prefix),
+            **split_fields(f"{prefix}/shares", self.shares),
+            **split_fields(f"{prefix}/votes", self.votes),
+            f"{prefix}/bags": self.bags,
         }
-        arrays = {
-            f"{prefix}/{table}/{field}": np.ascontiguousarray(records[field])
-            for table, records in tables.items()
-            for field in records.dtype.names or ()
-        }
-        arrays[f"{prefix}/tree_sizes"] = np.array(list(map(len, self.trees.tests)), np.int32)
-        arrays[f"{prefix}/bags"] = self.bags
-        return arrays
 
     @classmethod
     def from_arrays(
         cls, arrays: Mapping[str, np.ndarray], prefix: str, classes: int, targets: int
     ) -> "Forest":
         """Raises `ValueError` or `KeyError` for anything that could take a kernel out of bounds."""
-
-        def table(name: str, dtype: np.dtype, *shape: int | None) -> np.ndarray:
-            fields = {f: arrays[f"{prefix}/{name}/{f}"] for f in dtype.names or ()}
-            records = np.empty(next(iter(fields.values())).shape, dtype)
-            for field, values in fields.items():
-                records[field] = expect(values, dtype[field], *records.shape)
-            return expect(records, dtype, *shape)
-
-        sizes = expect(arrays[f"{prefix}/tree_sizes"], np.int32, None)
-        trees = Trees(np.split(table("tests", TEST, int(sizes.sum())), np.cumsum(sizes)[:-1]))
-        shares = table("shares", SHARE, trees.leaf_count, CLASSES_KEPT)
-        votes = table("votes", VOTE, trees.leaf_count, None)
+        trees = Trees.from_arrays(arrays, prefix)
+        shares = join_fields(arrays, f"{prefix}/shares", SHARE, trees.leaf_count, CLASSES_KEPT)
+        votes = join_fields(arrays, f"{prefix}/votes", VOTE, trees.leaf_count, None)
         if shares["label"].max() >= classes or (votes["target"] >= targets).any():
             raise ValueError("a leaf names a class or a target that does not exist")
         bags = expect(arrays[f"{prefix}/bags"], bool, len(trees), None)

@@ -13,7 +13,7 @@ from depthforest.forest.candidates import POOL, Candidates, draw_candidates
 from depthforest.forest.forest import Forest
 from depthforest.forest.patches import Patches, Shards
 from depthforest.forest.sampling import Drawn, Request, draw
-from depthforest.forest.settings import ForestConfig
+from depthforest.forest.settings import ForestConfig, TreeConfig
 from depthforest.forest.splitting import SPLIT, find_splits
 from depthforest.forest.trees import LEAF, PIXEL_TEST, ROW_TEST, TEST, Trees
 
@@ -40,7 +40,7 @@ class Grower:
     """
 
     def __init__(
-        self, shards: Shards, config: ForestConfig, threads: int = 1, memory_bytes: int = 2**31
+        self, shards: Shards, config: TreeConfig, threads: int = 1, memory_bytes: int = 2**31
     ) -> None:
         self._shards, self._config, self._threads = shards, config, threads
         self._memory_bytes = memory_bytes
@@ -110,10 +110,11 @@ class Grower:
     def _fill_leaves(
         self, tests: np.ndarray, sizes: np.ndarray, bag: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
-        config = self._config
+        config = self._config if isinstance(self._config, ForestConfig) else ForestConfig(votes=0)
+        targets = self._data.targets if config.votes else 0
         nodes = np.flatnonzero(tests["kind"] == LEAF)
         shares = np.zeros((len(nodes), leaf.CLASSES_KEPT), leaf.SHARE)
-        modes = np.zeros((len(nodes), self._data.targets, leaf.MODES), leaf.VOTE)
+        modes = np.zeros((len(nodes), targets, leaf.MODES), leaf.VOTE)
         no_tests = Candidates(np.zeros((2, 1), np.int16), np.zeros((2, 1), np.int16), 0, 0)
         windows = np.zeros(len(nodes), np.int32)
         wanted = config.leaf_samples

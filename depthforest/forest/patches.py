@@ -2,12 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from depthforest.archive import written_whole
 from depthforest.forest.canvas import FAR
 
 Result = TypeVar("Result")
@@ -48,15 +46,17 @@ class Patches(NamedTuple):
         points: np.ndarray | None = None,
         targets: np.ndarray | None = None,
         groups: np.ndarray | None = None,
+        box: tuple[int, ...] | None = None,
     ) -> "Patches":
         """Copy one patch from a canvas's image, which was cut from image `number`."""
-        near = image != FAR
-        ys, xs = np.flatnonzero(near.any(axis=1)), np.flatnonzero(near.any(axis=0))
-        top, left, bottom, right = (ys[0], xs[0], ys[-1] + 1, xs[-1] + 1) if len(ys) else (0,) * 4
+        if box is None:
+            ys, xs = (np.flatnonzero((image != FAR).any(axis=axis)) for axis in (1, 0))
+            box = (ys[0], xs[0], ys[-1] - ys[0] + 1, xs[-1] - xs[0] + 1) if len(ys) else (0,) * 4
+        top, left, height, width = box
         count = len(positions)
         return cls(
-            image[top:bottom, left:right].flatten(),
-            np.array([[top, left, bottom - top, right - left]], np.int32),
+            image[top : top + height, left : left + width].flatten(),
+            np.array([box], np.int32),
             np.array([number], np.int32),
             np.array([count], np.int32),
             positions.astype(np.uint16),
@@ -74,20 +74,6 @@ class Patches(NamedTuple):
         shift = np.repeat(first_groups, [len(part.groups) for part in parts])
         return joined._replace(groups=(joined.groups + shift).astype(np.int32))
 
-    def save(self, path: Path) -> None:
-        """Write a scratch file that `load` maps into memory. It is no stored format."""
-        record = np.zeros((), [(name, a.dtype, a.shape) for name, a in self._asdict().items()])
-        record = record.astype(np.dtype(record.dtype.descr, align=True))
-        for name, array in self._asdict().items():
-            record[name] = array
-        with written_whole(path) as scratch, scratch.open("wb") as file:
-            np.save(file, record[None])
-
-    @classmethod
-    def load(cls, path: Path) -> "Patches":
-        record = np.asarray(np.load(path, mmap_mode="c"))
-        return cls(*(record[name][0] for name in cls._fields))
-
 
 class Shards(Protocol):
     """A training set in pieces, wherever they are kept."""
@@ -97,15 +83,12 @@ class Shards(Protocol):
 
 
 class LocalShards:
-    """Shards in memory, or in files that are mapped only while a thread works on them."""
+    """Shards in memory."""
 
-    def __init__(self, shards: Sequence[Patches | Path], threads: int = 1) -> None:
+    def __init__(self, shards: Sequence[Patches], threads: int = 1) -> None:
         self._shards = shards
         self._threads = threads
 
     def map(self, function: Callable[..., Result], *arguments: Any) -> Iterator[Result]:
-        def run(shard: Patches | Path) -> Result:
-            return function(Patches.load(shard) if isinstance(shard, Path) else shard, *arguments)
-
         with ThreadPoolExecutor(self._threads) as pool:
-            yield from pool.map(run, self._shards)
+            yield from pool.map(lambda shard: function(shard, *arguments), self._shards)

@@ -4,11 +4,13 @@ Every test is `data[base + first] - data[base + second] > threshold`, where `bas
 sample's pixel or its context row. True goes to the second child.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from depthforest.archive import expect, join_fields, split_fields
 from depthforest.forest.canvas import IMAGE_AT, ROWS_AT, Canvas
+from depthforest.forest.lanes import LANES, step
 from depthforest.jit import kernel
 
 LEAF, PIXEL_TEST, ROW_TEST = 0, 1, 2
@@ -22,8 +24,8 @@ NODE = np.dtype([("first", "<i2"), ("second", "<i2"), ("link", "<i4")])
 `next = ~leaf_number`, so that the walk needs no branch.
 """
 MAX_NODES = 2**22
-BLOCK = 512
-"""Samples walked in lock step: enough to overlap cache misses, few enough to stay in L1."""
+BLOCK = 8 * LANES
+"""Samples walked in lock step: enough to overlap cache misses, few enough to finish together."""
 
 
 class Trees:
@@ -48,6 +50,18 @@ class Trees:
 
     def __len__(self) -> int:
         return len(self.roots)
+
+    def to_arrays(self, prefix: str) -> dict[str, np.ndarray]:
+        return {
+            **split_fields(f"{prefix}/tests", np.concatenate(self.tests)),
+            f"{prefix}/tree_sizes": np.array(list(map(len, self.tests)), np.int32),
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], prefix: str) -> "Trees":
+        sizes = expect(arrays[f"{prefix}/tree_sizes"], np.int32, None)
+        tests = join_fields(arrays, f"{prefix}/tests", TEST, int(sizes.sum()))
+        return cls(np.split(tests, np.cumsum(sizes)[:-1]))
 
     def leaves(self, canvas: Canvas, positions: np.ndarray) -> np.ndarray:
         """(trees, N) int32 leaf numbers. Sample i is at uint16 `positions[i]` and has row i."""
@@ -76,35 +90,24 @@ def walk(
     positions: np.ndarray,
     leaves: np.ndarray,
 ) -> None:
-    """Move a block of samples down one level at a time, dropping those that reach a leaf.
+    """Move a block of samples down one level at a time, until all have reached a leaf.
 
     No step depends on the one before it and none branches, so the processor keeps dozens of
-    node loads in flight. Unsigned indexes spare Numba's check for negative ones.
+    node loads in flight.
     """
-    u = np.uint64
-    walking = np.empty(BLOCK, np.uint32)
+    count = len(positions)
+    padded = -(-count // LANES) * LANES
+    bases, at = np.full((2, padded), IMAGE_AT, np.int32), np.empty(padded, np.int32)
+    for i in range(count):
+        bases[0, i], bases[1, i] = IMAGE_AT + positions[i], ROWS_AT + i * row_width
     for tree in range(len(roots)):
-        at = leaves[tree]
-        for start in range(0, len(positions), BLOCK):
-            count = min(BLOCK, len(positions) - start)
-            for i in range(count):
-                walking[i] = start + i
-                at[start + i] = roots[tree]
-            while count:
-                kept = 0
-                for i in range(count):
-                    sample = walking[u(i)]
-                    node = nodes[u(at[sample])]
-                    link = np.int64(node.link)
-                    pixel = IMAGE_AT + np.int64(positions[sample])
-                    row = ROWS_AT + np.int64(sample) * row_width
-                    base = pixel + ((row - pixel) & -(link >> 8 & 1))
-                    first = np.int64(data[u(base + node.first)])
-                    second = np.int64(data[u(base + node.second)])
-                    following = (link >> 9) + (first - second > np.int8(link))
-                    at[sample] = following
-                    walking[u(kept)] = sample
-                    kept += following >= 0
-                count = kept
-        for i in range(len(positions)):
-            at[i] = ~at[i]
+        for i in range(padded):
+            at[i] = roots[tree] if i < count else -1
+        for block in range(0, padded, BLOCK):
+            walking = 1
+            while walking:
+                walking = 0
+                for start in range(block, min(block + BLOCK, padded), LANES):
+                    walking |= step(nodes, data, bases, at, start)
+        for i in range(count):
+            leaves[tree, i] = ~at[i]

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from depthforest.jit import vector_kernel
-from depthforest.pose.context import torso_axes
+from depthforest.pose.context import LEFT_HIP, LEFT_SHOULDER, RIGHT_HIP, RIGHT_SHOULDER, torso_axes
 from depthforest.pose.meanshift import MODES
 from depthforest.skeleton import JOINT, JOINT_COUNT, JOINT_NAMES, MIRRORED_JOINTS, PARENTS
 
@@ -144,16 +144,12 @@ def body_scale(modes: np.ndarray, lengths: np.ndarray) -> float:
 
 
 @vector_kernel
-def side_evidence(modes: np.ndarray, joints: np.ndarray) -> float:
-    """From 1 if the modes back `joints` alone, to -1 if they back only left and right swapped."""
-    same = swapped = 1e-9
-    for joint in range(4, JOINT_COUNT):
-        for mode in modes[joint]:
-            own, other = gap(mode, joints[joint]), gap(mode, joints[MIRRORED_JOINTS[joint]])
-            if min(own, other) < 20:
-                lean = min(max((other - own) / 15, -1.0), 1.0)
-                same, swapped = same + mode[3] * max(lean, 0), swapped + mode[3] * max(-lean, 0)
-    return (same - swapped) / (same + swapped)
+def side_support(joints: np.ndarray) -> float:
+    """The mean mass of the shoulders and hips, which is high only if the facing is clear."""
+    total = 0.0
+    for joint in (LEFT_SHOULDER, RIGHT_SHOULDER, LEFT_HIP, RIGHT_HIP):
+        total += joints[joint, 3]
+    return total / 4
 
 
 @vector_kernel

@@ -10,7 +10,7 @@ from depthforest.pose.estimator import Estimate
 from depthforest.pose.model import EVIDENCE
 from depthforest.skeleton import JOINT_COUNT, PARENTS
 
-MIN_MASS = 1e-5
+MIN_MASS = 1e-3
 
 
 def evidence(estimate: Estimate, seen: np.ndarray) -> np.ndarray:
@@ -30,7 +30,8 @@ def _evidence(
     out = np.empty((JOINT_COUNT, EVIDENCE), np.float32)
     whole_body = 0.0
     for joint in range(JOINT_COUNT):
-        out[joint, 1] = math.log(joints[joint, 3] + MIN_MASS) + 4
+        mass = min(joints[joint, 3], 1.0)
+        out[joint, 1] = math.log((mass + MIN_MASS) / (1.05 - mass))
         whole_body += out[joint, 1] / JOINT_COUNT
     for joint in range(JOINT_COUNT):
         child, rivals = max(joint, 1), MIN_MASS

@@ -117,7 +117,7 @@ def _describe_on_skeleton(at: np.ndarray, joints: np.ndarray, columns: np.ndarra
         _linear(at, 0.0, 0.0, 1.0, CENTRE - joints[j, 2], columns[column + 2])
         column += 3
     for j in DOUBTFUL_JOINTS:
-        _linear(at, 0.0, 0.0, 0.0, 40 * math.log1p(100 * joints[j, 3]), columns[column])
+        _linear(at, 0.0, 0.0, 0.0, 255.0 * joints[j, 3], columns[column])
         column += 1
     axes = torso_axes(joints)
     for axis, j in ((0, PELVIS), (1, PELVIS), (2, PELVIS), (0, NECK), (1, NECK)):

@@ -11,6 +11,7 @@ Crop coordinates are the virtual camera's axes, in centimetres from the centre.
 import math
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from depthforest.camera import Camera
 from depthforest.forest.canvas import FAR, SIDE, Canvas
@@ -29,7 +30,7 @@ LIMB_CELLS, LIMB_STEP_CM, LIMB_WEIGHT = 5, 6, 3.0
 """A cell on something narrower than this, and standing out by this, is sampled more often."""
 
 _rows, _columns = np.mgrid[:SIDE, :SIDE]
-DITHER = ((0.7548776662 * _columns + 0.5698402910 * _rows) % 1).astype(np.float32)
+DITHER = ((0.7548776662 * _columns + 0.5698402910 * _rows) % 1).astype(np.float32).ravel()
 """The R2 sequence: the cells below any threshold are spread evenly, and the same in each frame."""
 
 
@@ -38,6 +39,8 @@ class Crop:
 
     def __init__(self) -> None:
         self.canvases = Canvas(MAX_CELLS, ROW_WIDTH), Canvas(MAX_CELLS, ROW_WIDTH)
+        self.patch, self.corner = np.zeros((0, 0), np.uint8), (0, 0)
+        """The part of the image that holds the person, and its top row and left column."""
         self.count = 0
         """Cells on the person. The next four arrays hold that many entries."""
         self.positions = np.zeros(MAX_CELLS, np.uint16)
@@ -46,6 +49,7 @@ class Crop:
         """The flat index of the frame's pixel that each cell shows."""
         self.weights = np.zeros(MAX_CELLS, np.float32)
         """How much each cell is worth sampling."""
+        self._luck, self._total_weight = np.zeros(MAX_CELLS, np.float32), 0.0
         self.axes = np.eye(3)
         """Rows are the crop's axes in the camera frame; the last points at the centre."""
         self.view = np.zeros(4)
@@ -64,18 +68,27 @@ class Crop:
         """Take the pixels in `box` (top, left, bottom, right) where `owners == owner`."""
         height_cm = math.nan if camera_height_m is None else 100 * camera_height_m
         lens = camera.intrinsics
+        window = _aim(depth_mm, owners, owner, box, lens, up, height_cm, self.axes, self.view)
+        patch, sources = _resample(depth_mm, owners, owner, lens, self.axes, self.view[0], window)
+        self.patch, self.corner, self.sources = patch, window[:2], sources
+        self._spread()
+
+    def restore(self, patch: np.ndarray, corner: tuple[int, int], view: np.ndarray) -> None:
+        """Take up a crop that was cut earlier."""
+        self.patch, self.corner, self.view[:] = patch, corner, view
+        self._spread()
+
+    def _spread(self) -> None:
         images = self.canvases[0].image, self.canvases[1].image
         _wipe(self.positions[: self.count], *images)
-        window = _aim(depth_mm, owners, owner, box, lens, up, height_cm, self.axes, self.view)
-        cells = self.positions, self.points, self.sources
-        self.count = _resample(
-            depth_mm, owners, owner, lens, self.axes, self.view[0], window, *images, *cells
-        )
-        _weigh(images[0], self.positions[: self.count], self.weights)
+        cells = self.positions, self.points
+        self.count = _paste(self.patch, *self.corner, self.view[0], *images, *cells)
+        positions = self.positions[: self.count]
+        self._total_weight = _weigh(images[0], positions, DITHER, self.weights, self._luck)
 
     def sample(self, wanted: int, phase: float) -> np.ndarray:
         """Indexes of about `wanted` cells, evenly spread. Each phase in [0, 1) gives others."""
-        return _sample(self.positions, self.weights[: self.count], DITHER, wanted, phase)
+        return _sample(self._luck, self.weights, self.count, wanted / self._total_weight, phase)
 
     def to_camera(self, points_cm: np.ndarray) -> np.ndarray:
         """(N, 3) crop coordinates to metres in the camera frame."""
@@ -141,6 +154,7 @@ def _aim(
             moment = d * d * d
             x, y, z, area = x + moment * column, y + moment * row, z + moment, area + d * d
     if area == 0:
+        view[0] = 1
         return 0, 0, 0, 0
     x, y, z = (x - cx * z) / fx / area, (y - cy * z) / fy / area, z / area
     distance = math.sqrt(x * x + y * y + z * z)
@@ -177,21 +191,18 @@ def _resample(
     axes: np.ndarray,
     distance: float,
     window: tuple[int, int, int, int],
-    image: np.ndarray,
-    mirrored: np.ndarray,
-    positions: np.ndarray,
-    points: np.ndarray,
-    sources: np.ndarray,
-) -> int:
+) -> tuple[np.ndarray, np.ndarray]:
     fx, fy, cx, cy = lens
     height, width = depth_mm.shape
+    top, left, bottom, right = window
+    patch = np.full((bottom - top, right - left), FAR, np.uint8)
+    sources, count = np.empty(MAX_CELLS, np.int32), 0
     pitch = CELL_CM / distance
-    count = 0
-    for row in range(window[0], window[2]):
+    for row in range(top, bottom):
         b = (row - MIDDLE) * pitch
         x0, y0 = axes[2, 0] + b * axes[1, 0], axes[2, 1] + b * axes[1, 1]
         z0 = axes[2, 2] + b * axes[1, 2]
-        for column in range(window[1], window[3]):
+        for column in range(left, right):
             a = (column - MIDDLE) * pitch
             stretch = 1 / (z0 + a * axes[0, 2])
             u = (x0 + a * axes[0, 0]) * stretch * fx + cx + 0.5
@@ -199,20 +210,53 @@ def _resample(
             if not (stretch > 0 and 0 <= u < width and 0 <= v < height):
                 continue
             i, j = np.uint32(v), np.uint32(u)
-            if owners[i, j] != owner or depth_mm[i, j] == 0 or count == MAX_CELLS:
-                continue
-            z = depth_mm[i, j] * 0.1 * stretch
-            level = int(min(max(z - distance + CENTRE_DEPTH + 0.5, 0), MAX_DEPTH))
-            image[row, column] = mirrored[row, SIDE - column] = level
-            positions[count], sources[count] = row * SIDE + column, i * width + j
-            points[0, count], points[1, count], points[2, count] = a * z, b * z, z - distance
-            count += 1
+            if owners[i, j] == owner and depth_mm[i, j] and count < MAX_CELLS:
+                level = depth_mm[i, j] * 0.1 * stretch - distance + CENTRE_DEPTH + 0.5
+                patch[row - top, column - left] = int(min(max(level, 0), MAX_DEPTH))
+                sources[count] = i * width + j
+                count += 1
+    return patch, sources[:count]
+
+
+@kernel
+def _paste(
+    patch: np.ndarray,
+    top: int,
+    left: int,
+    distance: float,
+    image: np.ndarray,
+    mirrored: np.ndarray,
+    positions: np.ndarray,
+    points: np.ndarray,
+) -> int:
+    count = 0
+    for row in range(top, top + patch.shape[0]):
+        for column in range(left, left + patch.shape[1]):
+            level = patch[np.uint32(row - top), np.uint32(column - left)]
+            if level != FAR:
+                r, c = np.uint32(row), np.uint32(column)
+                image[r, c] = mirrored[r, np.uint32(SIDE - column)] = level
+                z = np.int64(level) - CENTRE_DEPTH
+                width = CELL_CM + z * (CELL_CM / distance)
+                positions[count], points[2, count] = row * SIDE + column, z
+                points[0, count], points[1, count] = (
+                    (column - MIDDLE) * width,
+                    (row - MIDDLE) * width,
+                )
+                count += 1
     return count
 
 
 @kernel
-def _weigh(image: np.ndarray, positions: np.ndarray, weights: np.ndarray) -> None:
-    flat = image.reshape(-1)
+def _weigh(
+    image: np.ndarray,
+    positions: np.ndarray,
+    dither: np.ndarray,
+    weights: np.ndarray,
+    luck: np.ndarray,
+) -> float:
+    """Fill each cell's weight and place in the dither, and give the total weight."""
+    flat, total = image.reshape(-1), 0.0
     for i, position in enumerate(positions):
         behind = flat[position] + LIMB_STEP_CM
         is_limb = False
@@ -221,21 +265,27 @@ def _weigh(image: np.ndarray, positions: np.ndarray, weights: np.ndarray) -> Non
             is_limb |= min(before, after) > behind
         # Legs are narrow too, but easy.
         is_limb &= position // SIDE < MIDDLE + 12
-        weights[i] = LIMB_WEIGHT if is_limb else 1.0
+        weights[i], luck[i] = 1 + (LIMB_WEIGHT - 1) * is_limb, dither[position]
+        total += weights[i]
+    return total
 
 
 @kernel
 def _sample(
-    positions: np.ndarray, weights: np.ndarray, dither: np.ndarray, wanted: int, phase: float
+    luck: np.ndarray, weights: np.ndarray, cells: int, share: float, phase: float
 ) -> np.ndarray:
-    share = wanted / max(weights.sum(), 1)
-    chosen, count = np.empty(len(weights) + 1, np.int32), 0
-    flat = dither.reshape(-1)
-    for i in range(len(weights)):
-        luck = flat[positions[i]] + phase
-        chosen[count] = i
-        count += luck - (luck >= 1) < share * weights[i]
-    return chosen[:count]
+    flags = np.zeros(-(-cells // 8) * 8, np.uint8)
+    for i in range(cells):
+        shifted = luck[i] + phase
+        flags[i] = shifted - (shifted >= 1) < share * weights[i]
+    # Few are set, so look at eight flags at a time.
+    chosen, count = np.zeros(cells, np.int32), 0
+    for group, eight in enumerate(flags.view(np.uint64)):
+        while eight:
+            chosen[count] = 8 * group + trailing_zeros(eight) // np.uint64(8)
+            eight &= eight - np.uint64(1)
+            count += 1
+    return chosen[: max(count, 1)]
 
 
 @kernel

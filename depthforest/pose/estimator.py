@@ -5,32 +5,49 @@ from typing import NamedTuple
 
 import numpy as np
 
-from depthforest.forest.forest import Forest, add_shares
-from depthforest.pose.assembly import assemble, body_scale, side_evidence
+from depthforest.pose.assembly import assemble, body_scale, side_support
 from depthforest.pose.context import NO_ESTIMATE, describe, torso_axes
 from depthforest.pose.crop import Crop
 from depthforest.pose.meanshift import find_modes
 from depthforest.pose.model import BodyModel
+from depthforest.pose.parts import add_logs, distributions
+from depthforest.pose.stage import PART_ROW, Stage
 from depthforest.pose.votes import Ballots
-from depthforest.skeleton import MIRRORED_JOINTS, MIRRORED_PARTS, PART_COUNT
+from depthforest.skeleton import MIRRORED_JOINTS
 from depthforest.stopwatch import Stopwatch
 
-RADIUS_CM = 13.0
-"""Of the mean-shift kernel; like a Gaussian's bandwidth of 5 cm."""
-PART_COLUMNS = np.arange(PART_COUNT, dtype=np.uint8), MIRRORED_PARTS[1:] - 1
+VOTE_RADIUS_CM, PART_RADIUS_CM = 28.0, 14.0
+"""Of the mean-shift kernel, which is like a Gaussian with a bandwidth of 0.4 of its radius."""
+EARLY_SEEDS, LAST_SEEDS = 3, 6
+PART_CELLS = 3
+"""Only the few cells on a part say where it is, so that read-out samples this many times more."""
+
+Views = tuple[bool, ...]
+PLAIN, MIRRORED, BOTH = (False,), (True,), (False, True)
+"""Bodies are symmetric, so a forest run on the mirror image is a second forest for free."""
 
 
 class Profile(NamedTuple):
-    """How much work to spend on a person. Cells are counted in each of the two mirror images."""
+    """How much work to spend on a person: cells in each view, before and in the last stage."""
 
     early_cells: int
+    early_views: Views
     last_cells: int
-    seeds: int
-    mirror_parts: bool
-    """Whether part distributions average the mirror image too."""
+    last_views: Views
 
 
-PROFILES = {"default": Profile(110, 260, 10, True), "fast": Profile(40, 80, 6, False)}
+PROFILES = {"default": Profile(90, BOTH, 160, BOTH), "fast": Profile(90, PLAIN, 120, PLAIN)}
+
+
+class Memory(NamedTuple):
+    """What earlier frames tell of a person."""
+
+    lengths: np.ndarray | None = None
+    """(20,) float32 from each joint to its parent."""
+    previous: np.ndarray = NO_ESTIMATE
+    """(20, 4) float32 joints and their confidence."""
+    swaps_sides: Callable[[np.ndarray, float], bool] | None = None
+    """Front and back look alike: given joints and their support, this may swap left and right."""
 
 
 class Estimate(NamedTuple):
@@ -43,7 +60,7 @@ class Estimate(NamedTuple):
     lengths: np.ndarray
     """(20,) the bone lengths that were expected."""
     sides: float
-    """The first forest's evidence for this left and right over the other way round, -1 to 1."""
+    """The support for this left and right, 0 to 1; negative if memory overruled it."""
 
 
 class Estimator:
@@ -55,88 +72,72 @@ class Estimator:
         self._ballots = Ballots()
 
     def estimate(
-        self,
-        readout: str = "votes",
-        effort: float = 1.0,
-        lengths: np.ndarray | None = None,
-        previous: np.ndarray = NO_ESTIMATE,
-        swaps_sides: Callable[[np.ndarray, float], bool] | None = None,
+        self, readout: str = "votes", effort: float = 1.0, memory: Memory | None = None
     ) -> Estimate:
-        """Find the skeleton in `self.crop`.
+        """Find the skeleton in `self.crop`."""
+        memory, model, profile = memory or Memory(), self.model, self.profile
+        context, sides = self.context(effort, memory)
+        cells = int(effort * profile.last_cells) + 1
+        if readout == "parts":
+            modes = self._part_modes(context, PART_CELLS * cells)
+        else:
+            last = len(model.stages) - 1
+            modes = self.vote(last, context, cells, profile.last_views, LAST_SEEDS)
+        lengths = memory.lengths
+        if lengths is None:
+            lengths = model.lengths_cm * body_scale(modes, model.lengths_cm)
+        joints = assemble(modes, lengths, memory.previous)
+        self.watch.lap("skeleton")
+        return Estimate(joints, modes, lengths, sides)
 
-        `lengths` and `previous` are what is known of the person (see `assemble`). Front and back
-        look alike, so `swaps_sides(joints, evidence)` may overrule the first forest's choice.
-        """
-        return self._run(len(self.model.stages), readout, effort, lengths, previous, swaps_sides)
+    def context(self, effort: float, memory: Memory) -> tuple[np.ndarray, float]:
+        """The joints that the last stage starts from, and the support for their sides."""
+        joints, sides, profile = NO_ESTIMATE, 0.0, self.profile
+        for stage in range(len(self.model.stages) - 1):
+            cells = int(effort * profile.early_cells) + 1
+            joints = self.vote(stage, joints, cells, profile.early_views)[:, 0].copy()
+            if stage == self.model.sides_stage:
+                sides = side_support(joints)
+                if memory.swaps_sides and memory.swaps_sides(joints, sides):
+                    joints, sides = joints[MIRRORED_JOINTS], -sides
+        return joints, sides
 
-    def context(self) -> np.ndarray:
-        """The estimate that the last forest reads."""
-        earlier = len(self.model.stages) - 1
-        return self._run(earlier).joints if earlier else NO_ESTIMATE
-
-    def probabilities(self, cells: np.ndarray, context: np.ndarray) -> np.ndarray:
-        """(cells, 31) part distributions by the last forest."""
-        forest = self.model.stages[-1]
-        probabilities = np.zeros((len(cells), PART_COUNT), np.float32)
-        views = (False, True) if self.profile.mirror_parts else (False,)
+    def vote(
+        self, number: int, context: np.ndarray, wanted: int, views: Views, seeds: int = EARLY_SEEDS
+    ) -> np.ndarray:
+        """(20, MODES, 4) modes of one stage's votes. Each stage and view takes other cells."""
+        stage, ballots, crop = self.model.stages[number], self._ballots, self.crop
+        ballots.count = 0
         for mirrored in views:
-            leaves = self._leaves(forest, cells, mirrored, context)
-            weight = 1 / (len(views) * len(leaves))
-            add_shares(forest.shares, leaves, PART_COLUMNS[mirrored], weight, probabilities)
-        return probabilities
+            cells = crop.sample(wanted, (0.5 * mirrored + 0.23 * number) % 1)
+            leaves = self._leaves(stage, cells, mirrored, context)
+            ballots.add_leaves(stage.votes, leaves, crop, cells, mirrored, context, 1 / len(views))
+        return self._modes(VOTE_RADIUS_CM, seeds)
 
-    def _run(
-        self,
-        stages: int,
-        readout: str = "votes",
-        effort: float = 1.0,
-        lengths: np.ndarray | None = None,
-        previous: np.ndarray = NO_ESTIMATE,
-        swaps_sides: Callable[[np.ndarray, float], bool] | None = None,
-    ) -> Estimate:
-        joints, sides, usual = NO_ESTIMATE, 0.0, self.model.lengths_cm
-        for stage in range(stages):
-            is_last = stage == len(self.model.stages) - 1
-            cells = effort * (self.profile.last_cells if is_last else self.profile.early_cells)
-            if is_last and readout == "parts":
-                modes = self._part_modes(int(4 * cells) + 1, joints)
-            else:
-                modes = self._vote_modes(self.model.stages[stage], int(cells) + 1, joints)
-            expected = usual * body_scale(modes, usual) if lengths is None else lengths
-            # The first forest's sides are judged on the frame alone.
-            joints = assemble(modes, expected, previous if stage else NO_ESTIMATE)
-            if stage == 0:
-                sides = side_evidence(modes, joints)
-                if swaps_sides and swaps_sides(joints, sides):
-                    joints, modes, sides = joints[MIRRORED_JOINTS], modes[MIRRORED_JOINTS], -sides
-            self.watch.lap("skeleton")
-        return Estimate(joints, modes, expected, sides)
+    def probabilities(self, cells: np.ndarray, context: np.ndarray, views: Views) -> np.ndarray:
+        """(cells, 31) part distributions by the last stage."""
+        stage, logs = self.model.stages[-1], np.zeros((PART_ROW, len(cells)), np.int16)
+        for mirrored in views:
+            add_logs(stage.parts, self._leaves(stage, cells, mirrored, context), mirrored, logs)
+        return distributions(logs, len(views))
 
     def _leaves(
-        self, forest: Forest, cells: np.ndarray, mirrored: bool, context: np.ndarray
+        self, stage: Stage, cells: np.ndarray, mirrored: bool, context: np.ndarray
     ) -> np.ndarray:
         positions = describe(self.crop, cells, mirrored, context)
-        return forest.trees.leaves(self.crop.canvases[mirrored], positions)
+        return stage.trees.leaves(self.crop.canvases[mirrored], positions)
 
-    def _vote_modes(self, forest: Forest, wanted: int, context: np.ndarray) -> np.ndarray:
-        """Bodies are symmetric, so a tree run on the mirror image is a second tree for free."""
-        self._ballots.clear()
-        for mirrored in (False, True):
-            cells = self.crop.sample(wanted, 0.5 * mirrored)
-            leaves = self._leaves(forest, cells, mirrored, context)
-            self._ballots.add_leaves(forest.votes, leaves, self.crop, cells, mirrored)
-        return self._modes()
-
-    def _part_modes(self, wanted: int, context: np.ndarray) -> np.ndarray:
+    def _part_modes(self, context: np.ndarray, wanted: int) -> np.ndarray:
         cells = self.crop.sample(wanted, 0.0)
-        self._ballots.add_parts(self.probabilities(cells, context), self.crop, cells)
-        modes, offsets = self._modes(), self.model.part_offsets
+        probabilities = self.probabilities(cells, context, self.profile.last_views)
+        self._ballots.set_parts(probabilities, self.crop, cells)
+        modes, offsets = self._modes(PART_RADIUS_CM, LAST_SEEDS), self.model.part_offsets
         modes[:, :, :3] += (offsets[:, :3] @ torso_axes(modes[:, 0].copy()))[:, None]
         modes[:, :, 2] += offsets[:, 3:]
         return modes
 
-    def _modes(self) -> np.ndarray:
+    def _modes(self, radius_cm: float, seeds: int) -> np.ndarray:
         self.watch.lap("forest")
-        modes = find_modes(self._ballots.votes, self._ballots.counts, RADIUS_CM, self.profile.seeds)
+        modes = find_modes(self._ballots.votes, self._ballots.count, radius_cm, seeds)
         self.watch.lap("mean shift")
         return modes

@@ -12,7 +12,7 @@ MIN_SEED_SHARE = 0.04
 
 
 @vector_kernel
-def find_modes(votes: np.ndarray, counts: np.ndarray, radius: float, seeds: int) -> np.ndarray:
+def find_modes(votes: np.ndarray, count: int, radius: float, seeds: int) -> np.ndarray:
     """(J, MODES, 4) float32 positions and masses, heaviest first; spare entries have no mass.
 
     `votes` is (J, 4, capacity) x, y, z and weight. Seeds are spaced evenly by weight.
@@ -20,7 +20,7 @@ def find_modes(votes: np.ndarray, counts: np.ndarray, radius: float, seeds: int)
     modes = np.zeros((len(votes), MODES, 4), np.float32)
     starts = np.empty((seeds, 4), np.float32)
     for joint in range(len(votes)):
-        ballot, count, found = votes[joint], np.int64(counts[joint]), modes[joint]
+        ballot, found = votes[joint], modes[joint]
         _seed(ballot, count, starts)
         for start in starts:
             shift(ballot, count, radius, start)
@@ -71,14 +71,14 @@ def shift(ballot: np.ndarray, count: int, radius: float, mode: np.ndarray) -> fl
 
 @vector_kernel
 def _seed(ballot: np.ndarray, count: int, starts: np.ndarray) -> None:
-    """Every fourth vote is enough to place the seeds."""
-    weights, total, stride = ballot[3], 0.0, 4 if count > 64 else 1
-    for i in range(0, count, stride):
+    weights, total = ballot[3], np.float32(0)
+    for i in range(count):
         total += weights[i]
     i, passed = 0, weights[0]
     for seed in range(len(starts)):
-        while i + stride < count and passed < (seed + 0.5) * total / len(starts):
-            i += stride
+        goal = np.float32((seed + 0.5) * total / len(starts))
+        while i + 1 < count and passed < goal:
+            i += 1
             passed += weights[i]
         for axis in range(3):
             starts[seed, axis] = ballot[axis, i]

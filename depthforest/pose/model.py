@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from depthforest.archive import ASSETS, expect, read_archive, write_archive
-from depthforest.forest.forest import Forest
-from depthforest.skeleton import JOINT_COUNT, PART_COUNT
+from depthforest.pose.stage import Stage
+from depthforest.skeleton import JOINT_COUNT
 
 KIND, VERSION = "body model", 1
 SHIPPED = ("body", "webcam")
@@ -18,21 +18,21 @@ EVIDENCE = 8
 """Inputs to a joint's confidence; see `pose.confidence`."""
 
 
-def _zeros(*shape: int) -> Any:
-    return field(default_factory=lambda: np.zeros(shape, np.float32))
-
-
 @dataclass(frozen=True, eq=False)
 class BodyModel:
-    stages: tuple[Forest, ...]
+    stages: tuple[Stage, ...]
     """The first reads depth alone; each later one also reads the skeleton from the one before."""
+    sides_stage: int
+    """The stage that settles left and right. Those after it keep what they are given."""
     lengths_cm: np.ndarray
     """(20,) float32 usual distance from each joint to its parent."""
     config: dict[str, Any]
     """The recipe that made the model."""
-    part_offsets: np.ndarray = _zeros(JOINT_COUNT, 4)
+    part_offsets: np.ndarray = field(default_factory=lambda: np.zeros((JOINT_COUNT, 4), np.float32))
     """From a part's mode to its joint, in cm: to the torso's left, up and front, and into depth."""
-    confidence_weights: np.ndarray = _zeros(len(READOUTS), JOINT_COUNT, EVIDENCE)
+    confidence_weights: np.ndarray = field(
+        default_factory=lambda: np.zeros((len(READOUTS), JOINT_COUNT, EVIDENCE), np.float32)
+    )
 
     def save(self, path: Path) -> None:
         arrays = {
@@ -40,9 +40,13 @@ class BodyModel:
             "part_offsets": self.part_offsets,
             "confidence_weights": self.confidence_weights,
         }
-        for number, forest in enumerate(self.stages):
-            arrays |= forest.to_arrays(f"stage{number}")
-        header = {"stages": len(self.stages), "config": self.config}
+        for number, stage in enumerate(self.stages):
+            arrays |= stage.to_arrays(f"stage{number}")
+        header = {
+            "stages": len(self.stages),
+            "sides_stage": self.sides_stage,
+            "config": self.config,
+        }
         write_archive(path, KIND, VERSION, header, arrays)
 
 
@@ -57,7 +61,7 @@ def load_model(model: str | Path | None = None) -> BodyModel:
 def _read(path: Path, stamp: object) -> BodyModel:
     with read_archive(path, KIND, VERSION) as (header, arrays):
         stages = tuple(
-            Forest.from_arrays(arrays, f"stage{number}", PART_COUNT, JOINT_COUNT)
+            Stage.from_arrays(arrays, f"stage{number}", number == header["stages"] - 1)
             for number in range(header["stages"])
         )
         lengths = expect(arrays["lengths_cm"], np.float32, JOINT_COUNT)
@@ -68,4 +72,5 @@ def _read(path: Path, stamp: object) -> BodyModel:
             raise ValueError("it has no forest, or impossible bones")
         if max(abs(offsets).max(), abs(weights).max()) > 1000:
             raise ValueError("its fitted numbers are out of range")
-        return BodyModel(stages, lengths, dict(header["config"]), offsets, weights)
+        sides_stage, config = int(header["sides_stage"]), dict(header["config"])
+        return BodyModel(stages, sides_stage, lengths, config, offsets, weights)

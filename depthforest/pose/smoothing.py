@@ -21,7 +21,7 @@ class Smoother:
         self._joints = joints.copy()
         self._velocities = np.zeros_like(joints)
 
-    def step(self, joints: np.ndarray, seconds: float) -> np.ndarray:
+    def step(self, joints: np.ndarray, confidence: np.ndarray, seconds: float) -> np.ndarray:
         """Take the (N, 3) joints measured `seconds` after the last, and give the smoothed ones."""
         _step(self._joints, self._velocities, joints, seconds)
         return self._joints.copy()

@@ -1,5 +1,6 @@
 """One person over time: their bone lengths, which way they face, and their smoothed joints."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from depthforest.jit import kernel
 from depthforest.pose.assembly import gap, relax
 from depthforest.pose.confidence import confidence, evidence
 from depthforest.pose.context import NO_ESTIMATE, torso_axes
-from depthforest.pose.estimator import Estimator
+from depthforest.pose.estimator import Estimator, Memory
 from depthforest.pose.model import READOUTS
 from depthforest.pose.smoothing import Smoother
 from depthforest.skeleton import JOINT_COUNT, MIRRORED_JOINTS, PARENTS, JointState
@@ -53,13 +54,9 @@ class Track:
         else:
             self._smoother, self._side_belief_s = None, 0.0
 
-        estimate = estimator.estimate(
-            self._readout,
-            effort,
-            self._lengths,
-            previous,
-            lambda joints, sides: self._keeps_last_sides(joints, sides, previous, seconds),
-        )
+        swaps_sides = partial(self._keeps_last_sides, previous, seconds)
+        memory = Memory(self._lengths, previous, swaps_sides)
+        estimate = estimator.estimate(self._readout, effort, memory)
         seen = crop.sees(estimate.joints)
         weights = estimator.model.confidence_weights[READOUTS.index(self._readout)]
         chances = confidence(evidence(estimate, seen), weights)
@@ -72,13 +69,13 @@ class Track:
         states = _states(joints, chances, seen, camera.intrinsics, camera.width, camera.height)
         self._last = Pose(joints, chances, states)
         if self._smoother:
-            joints = self._smoother.step(joints, seconds)
+            joints = self._smoother.step(joints, chances, seconds)
         elif self._smooth:
             self._smoother = Smoother(joints)
         return Pose(joints, chances.copy(), states)
 
     def _keeps_last_sides(
-        self, joints: np.ndarray, sides: float, previous: np.ndarray, seconds: float
+        self, previous: np.ndarray, seconds: float, joints: np.ndarray, sides: float
     ) -> bool:
         """Whether `joints` have turned round since the last frame, on too little evidence."""
         if not len(previous):

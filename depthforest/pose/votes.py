@@ -1,14 +1,25 @@
 """Weighted 3D points for each joint: from the leaves' offsets, or from the labelled cells."""
 
+import math
+
 import numpy as np
 
-from depthforest.jit import kernel
+from depthforest.jit import prefetch, vector_kernel
 from depthforest.pose.crop import Crop
+from depthforest.pose.stage import (
+    LOG_STEP,
+    LOG_WEIGHTS_AT,
+    OFFSET_STEP_CM,
+    PULL_STEP,
+    PULLS_AT,
+    USUAL_PULL,
+    VOTE_FIELDS,
+    VOTE_ROW,
+)
 from depthforest.skeleton import JOINT_COUNT, JOINT_NAMES, MIRRORED_JOINTS, PART_NAMES
 
-CAPACITY = 4096 + 16
+CAPACITY = 1024 + 16
 """Votes kept for a joint. Not a power of two, so that the lists do not share cache sets."""
-MIN_PROBABILITY = 0.03
 
 _PARTS_AT_JOINT = {
     "pelvis": ("lower_torso",),
@@ -25,9 +36,9 @@ def _is_at(joint: str, part: str) -> bool:
 
 
 PARTS_OF_JOINTS = np.array(
-    [[_is_at(joint, part) for joint in JOINT_NAMES] for part in PART_NAMES[1:]], np.float32
+    [[_is_at(joint, part) for part in PART_NAMES[1:]] for joint in JOINT_NAMES], np.float32
 )
-"""(31, 20): 1 where the part lies over the joint."""
+"""(20, 31): 1 where the part lies over the joint."""
 
 
 class Ballots:
@@ -36,55 +47,95 @@ class Ballots:
     def __init__(self) -> None:
         self.votes = np.zeros((JOINT_COUNT, 4, CAPACITY), np.float32)
         """x, y and z in crop coordinates, and weight."""
-        self.counts = np.zeros(JOINT_COUNT, np.uint32)
-
-    def clear(self) -> None:
-        self.counts.fill(0)
+        self.count = 0
 
     def add_leaves(
-        self, table: np.ndarray, leaves: np.ndarray, crop: Crop, cells: np.ndarray, mirrored: bool
+        self,
+        table: np.ndarray,
+        leaves: np.ndarray,
+        crop: Crop,
+        cells: np.ndarray,
+        mirrored: bool,
+        estimate: np.ndarray,
+        share: float,
     ) -> None:
-        """Let each cell cast the votes of its (trees, cells) leaves."""
-        _add_leaves(table, leaves, crop.points, cells, mirrored, self.votes, self.counts)
+        """Let each cell vote by its (trees, cells) leaves in a `Stage.votes` table.
 
-    def add_parts(self, probabilities: np.ndarray, crop: Crop, cells: np.ndarray) -> None:
+        A joint's new weights add up to `share` times the forest's belief that they will hit it.
+        """
+        self.count = _add_leaves(
+            table, leaves, crop.points, cells, mirrored, estimate, share, self.votes, self.count
+        )
+
+    def set_parts(self, probabilities: np.ndarray, crop: Crop, cells: np.ndarray) -> None:
         """Let each cell vote for itself, by probability times area (Shotton et al. 2011)."""
-        points = crop.points[:, cells]
-        area = (1 + points[2] / crop.view[0]) ** 2 / len(cells)
-        for joint, chance in enumerate((probabilities @ PARTS_OF_JOINTS).T):
-            kept = np.flatnonzero(chance > MIN_PROBABILITY)[: CAPACITY - 1]
-            self.votes[joint, :3, : len(kept)] = points[:, kept]
-            self.votes[joint, 3, : len(kept)] = chance[kept] ** 2 * area[kept]
-            self.counts[joint] = len(kept)
+        self.count = count = min(len(cells), CAPACITY)
+        points = crop.points[:, cells[:count]]
+        area = (1 + points[2] / crop.view[0]) ** 2 / crop.weights[cells[:count]]
+        self.votes[:, :3, :count] = points
+        self.votes[:, 3, :count] = (PARTS_OF_JOINTS @ probabilities[:count].T) ** 2 * area / 20
 
 
-@kernel
+@vector_kernel
+def falling_exp(x: np.float32) -> np.float32:
+    """Nearly `exp(x)` for x up to 0, as `(1 + x / 64)^64`, which vectorises."""
+    y = max(np.float32(1) + x * np.float32(1 / 64), np.float32(0.6))
+    for _ in range(6):
+        y *= y
+    return y
+
+
+@vector_kernel
 def _add_leaves(
     table: np.ndarray,
     leaves: np.ndarray,
     points: np.ndarray,
     cells: np.ndarray,
     mirrored: bool,
+    estimate: np.ndarray,
+    share: float,
     votes: np.ndarray,
-    counts: np.ndarray,
-) -> None:
+    count: int,
+) -> int:
     f = np.float32
-    sign = f(-1 if mirrored else 1)
-    scale = f(1 / (255**2 * max(leaves.size, 1)))
-    fetched = np.empty((len(cells), table.shape[1]), table.dtype)
+    n = min(len(cells), CAPACITY - count)
+    if n == 0:
+        return count
+    sums = np.zeros((n, VOTE_ROW), np.int16)
     for tree in range(len(leaves)):
-        # Fetching first lets the cache misses overlap.
-        for i in range(len(cells)):
-            for k in range(table.shape[1]):
-                fetched[i, k] = table[np.uint32(leaves[tree, i]), k]
-        for i, cell in enumerate(cells):
-            x, y, z = points[0, cell], points[1, cell], points[2, cell]
-            for k in range(table.shape[1]):
-                vote = fetched[i, k]
-                joint = np.uint8(MIRRORED_JOINTS[vote.target]) if mirrored else vote.target
-                n = counts[joint]
-                votes[joint, 0, n] = x + sign * f(vote.x)
-                votes[joint, 1, n] = y + f(vote.y)
-                votes[joint, 2, n] = z + f(vote.z)
-                votes[joint, 3, n] = f(vote.weight) * f(vote.weight) * scale
-                counts[joint] = min(n + (vote.weight > 0), CAPACITY - 1)
+        for i in range(n):
+            ahead = VOTE_ROW * np.int64(leaves[min(tree + 1, len(leaves) - 1), i])
+            prefetch(table, ahead)
+            prefetch(table, ahead + 64)
+            leaf = np.uint32(leaves[tree, i])
+            for k in range(VOTE_ROW):
+                sums[i, k] += table[leaf, k]
+    fields, at = np.empty((VOTE_FIELDS, n), np.int16), np.empty((3, n), np.float32)
+    for i in range(n):
+        for k in range(VOTE_FIELDS):
+            fields[k, i] = sums[i, k]
+        for axis in range(3):
+            at[axis, i] = points[axis, cells[i]]
+
+    for own in range(JOINT_COUNT):
+        joint = MIRRORED_JOINTS[own] if mirrored else own
+        pulls, logs = fields[PULLS_AT + own], fields[LOG_WEIGHTS_AT + own]
+        for axis in range(3):
+            step = f(-OFFSET_STEP_CM if mirrored and axis == 0 else OFFSET_STEP_CM)
+            anchor = estimate[joint, axis] if len(estimate) else f(0)
+            out, here = votes[joint, axis, count:], at[axis]
+            offsets = fields[axis * JOINT_COUNT + own]
+            for i in range(n):
+                pull = f(USUAL_PULL) + f(PULL_STEP) * f(pulls[i])
+                out[i] = here[i] + step * f(offsets[i]) + pull * (anchor - here[i])
+        weights, top, mass = votes[joint, 3, count:], logs[0], f(0)
+        for i in range(n):
+            top = max(top, logs[i])
+        for i in range(n):
+            weights[i] = falling_exp(f(LOG_STEP) * (f(logs[i]) - f(top)))
+            mass += weights[i]
+        # The mean weight is fitted to be the odds of a hit.
+        scale = f(share / (mass + n * math.exp(min(-LOG_STEP * top, 20.0))))
+        for i in range(n):
+            weights[i] *= scale
+    return count + n

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from depthforest.config import Section, check, read_toml
+from depthforest.config import Section, Settings, check, read_toml
 from depthforest.errors import DepthforestError
 from depthforest.synthetic.sensors import Sensor
 
@@ -166,6 +166,12 @@ class DataConfig(Section):
     def random_sensor(self, rng: np.random.Generator, fixed_share: float = 0.5) -> Sensor:
         strength = between(rng, *self.sensor_strength)
         return Sensor(self.sensors.draw(rng), strength, int(rng.random() * 2**32), fixed_share)
+
+
+def read_with_data(schema: type[Settings], path: Path) -> Settings:
+    """A whole config that has a `[data]` table."""
+    config: Any = check(schema, read_toml(path), path)
+    return config.model_copy(update={"data": config.data.relative_to(path.parent)})
 
 
 def read_data_config(path: Path) -> DataConfig:

@@ -8,6 +8,7 @@ from depthforest.forest.criteria import entropy_term
 from depthforest.forest.forest import Forest
 from depthforest.forest.growing import Grower
 from depthforest.forest.patches import LocalShards, Patches
+from depthforest.forest.scratch import map_arrays, save_arrays
 from depthforest.forest.settings import ForestConfig
 from depthforest.forest.splitting import best_cut
 from depthforest.forest.trees import LEAF, ROW_TEST, TEST, Trees
@@ -105,8 +106,13 @@ def test_best_cut_has_the_most_information_gain(seed):
 def test_same_tree_whatever_the_threads_memory_or_storage(shards, forest, tmp_path):
     paths = [tmp_path / f"{i}.npy" for i in range(len(shards))]
     for shard, path in zip(shards, paths, strict=True):
-        shard.save(path)
-    again = Grower(LocalShards(paths, 3), CONFIG, threads=3, memory_bytes=200_000).grow(0)
+        save_arrays(path, shard)
+    again = Grower(
+        LocalShards([map_arrays(path, Patches) for path in paths], 3),
+        CONFIG,
+        threads=3,
+        memory_bytes=200_000,
+    ).grow(0)
     np.testing.assert_equal(again.to_arrays("f"), forest.first(1).to_arrays("f"))
 
 

@@ -2,16 +2,25 @@
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 
 from depthforest.camera import Camera
 from depthforest.forest.canvas import FAR, SIDE
-from depthforest.forest.leaves import VOTE
-from depthforest.pose.assembly import assemble, body_scale, relax, side_evidence
+from depthforest.pose.assembly import assemble, body_scale, relax
 from depthforest.pose.context import NO_ESTIMATE, PLACE_COLUMNS, describe
 from depthforest.pose.crop import CELL_CM, CENTRE_DEPTH, MIDDLE, Crop
 from depthforest.pose.meanshift import MODES, find_modes, shift
+from depthforest.pose.parts import add_logs, distributions
+from depthforest.pose.stage import (
+    LOG_STEP,
+    OFFSET_STEP_CM,
+    PART_ROW,
+    PULL_STEP,
+    USUAL_PULL,
+    VOTE_ROW,
+)
 from depthforest.pose.votes import Ballots
-from depthforest.skeleton import JOINT, MIRRORED_JOINTS, PARENTS, REST_POSE
+from depthforest.skeleton import JOINT, MIRRORED_JOINTS, MIRRORED_PARTS, PARENTS, REST_POSE
 
 UP = (0.0, -1.0, 0.0)
 BODY = (100 * (REST_POSE - REST_POSE[1]) * (1, -1, -1)).astype(np.float32)
@@ -46,7 +55,7 @@ def test_cells_show_the_pixels_that_their_rays_meet(scene):
     u, v = np.rint(camera.project(crop.to_camera(plane))).astype(int).T
     assert (crop.sources[: crop.count] == v * camera.width + u).all()
     points = crop.points[:, : crop.count].T
-    np.testing.assert_allclose(crop.to_camera(points)[:, 2], depth[v, u] / 1000, atol=1e-5)
+    np.testing.assert_allclose(crop.to_camera(points)[:, 2], depth[v, u] / 1000, atol=0.0051)
     image = crop.canvases[0].image
     assert np.abs(image[rows, columns] - points[:, 2] - CENTRE_DEPTH).max() <= 0.501
     assert np.count_nonzero(image != FAR) == crop.count
@@ -87,21 +96,35 @@ def test_context_rows(scene, mirrored):
 
 
 @pytest.mark.parametrize("mirrored", [False, True])
-def test_leaves_cast_their_votes(scene, mirrored):
+def test_leaves_add_up_to_votes(scene, mirrored):
     crop, rng = scene[2], np.random.default_rng(0)
-    table = rng.integers(0, 256, (50, 3, 5), np.uint8).view(VOTE)[..., 0].copy()
-    table["target"] %= 20
-    cells, leaves = crop.sample(30, 0), rng.integers(50, size=(2, 40), dtype=np.int32)
-    leaves = leaves[:, : len(cells)].copy()
-    ballots, plain = Ballots(), [[] for _ in range(20)]
-    ballots.add_leaves(table, leaves, crop, cells, mirrored)
-    for (_, i), leaf in np.ndenumerate(leaves):
-        for target, x, y, z, weight in table[leaf].tolist():
-            place = crop.points[:, cells[i]] + (-x if mirrored else x, y, z)
-            vote = [*place, (weight / 255) ** 2 / leaves.size]
-            plain[MIRRORED_JOINTS[target] if mirrored else target] += [vote] * (weight > 0)
-    for votes, count, expected in zip(ballots.votes, ballots.counts, plain, strict=True):
-        np.testing.assert_allclose(votes[:, :count].T, np.reshape(expected, (-1, 4)), rtol=1e-4)
+    table, cells = rng.integers(-12, 13, (50, VOTE_ROW), np.int8), crop.sample(30, 0.0)
+    leaves = rng.integers(50, size=(3, len(cells)), dtype=np.int32)
+    estimate, ballots = rng.normal(0, 40, (20, 4)).astype(np.float32), Ballots()
+    ballots.add_leaves(table, leaves, crop, cells, mirrored, estimate, 0.5)
+
+    fields = table[leaves, :100].sum(axis=0).T.reshape(5, 20, -1)
+    fields = fields[:, MIRRORED_JOINTS] if mirrored else fields
+    fields[0] *= -1 if mirrored else 1
+    here, anchors = crop.points[:, None, cells], estimate.T[:3, :, None]
+    pulls, odds = USUAL_PULL + PULL_STEP * fields[4], np.exp(LOG_STEP * fields[3])
+    places = here + OFFSET_STEP_CM * fields[:3] + pulls * (anchors - here)
+    votes = ballots.votes[:, :, : ballots.count].transpose(1, 0, 2)
+    np.testing.assert_allclose(votes[:3], places, atol=1e-3)
+    weights = 0.5 * odds / (odds.sum(axis=1, keepdims=True) + len(cells))
+    np.testing.assert_allclose(votes[3], weights, rtol=0.05, atol=2e-4)
+
+
+def test_leaves_add_up_to_part_distributions():
+    rng, logs = np.random.default_rng(0), np.zeros((PART_ROW, 40), np.int16)
+    table = rng.integers(-20, 21, (50, PART_ROW), np.int8)
+    leaves = rng.integers(50, size=(2, 3, 40), dtype=np.int32)
+    add_logs(table, leaves[0], False, logs)
+    add_logs(table, leaves[1], True, logs)
+    plain, mirrored = table[leaves, :31].sum(axis=1)
+    expected = softmax(LOG_STEP * (plain + mirrored[:, MIRRORED_PARTS[1:] - 1]) / 2, axis=1)
+    np.testing.assert_allclose(distributions(logs, 2), expected, atol=0.015)
+    np.testing.assert_allclose(distributions(logs, 2).sum(axis=1), 1, atol=1e-5)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -114,7 +137,7 @@ def test_mean_shift_step_and_modes(seed):
     weights = ballot[3] * np.maximum(1 - ((points - 5) ** 2).sum(axis=1) / 13**2, 0) ** 2
     shift(ballot, 900, 13.0, mode)
     np.testing.assert_allclose(mode, [*weights @ points / weights.sum(), weights.sum()], rtol=1e-3)
-    modes = find_modes(ballot[None], np.array([900], np.uint32), 13.0, 10)[0]
+    modes = find_modes(ballot[None], 900, 13.0, 10)[0]
     np.testing.assert_allclose(modes[:2, :3], centres, atol=1.5)
 
 
@@ -139,11 +162,9 @@ def test_a_joint_with_no_votes_hangs_from_its_parent():
     assert not joints[knee, 3]
 
 
-def test_size_sides_and_bone_lengths():
+def test_size_and_bone_lengths():
     assert body_scale(modes_at(0.7 * BODY), LENGTHS) == pytest.approx(0.7, abs=0.01)
     joints = modes_at(BODY)[:, 0].copy()
-    assert side_evidence(modes_at(BODY), joints) == pytest.approx(1)
-    assert side_evidence(modes_at(BODY), joints[MIRRORED_JOINTS]) == pytest.approx(-1)
     hand, trust = JOINT["left_hand"], np.ones(20, np.float32)
     joints[hand, 0], trust[hand] = joints[hand, 0] + 30, 0
     relax(joints, LENGTHS, trust, 0.05)

@@ -1,0 +1,39 @@
+"""The flags that choose a model and how it is run, shared by the commands that measure one."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+_OPTIONS = {
+    "model": click.option("--model", metavar="FILE|NAME", help="In place of the shipped model."),
+    "finder": click.option("--finder", metavar="FILE", help="In place of the shipped finder."),
+    "profile": click.option(
+        "--profile",
+        type=click.Choice(["default", "fast"]),
+        default="default",
+        help="fast samples fewer pixels.",
+    ),
+    "readout": click.option(
+        "--readout",
+        type=click.Choice(["votes", "parts"]),
+        default="votes",
+        help="Find joints from the leaves' votes, or from the labelled pixels.",
+    ),
+    "threads": click.option(
+        "--threads", type=click.IntRange(1, 256), default=1, help="The result is the same for any."
+    ),
+}
+
+
+def tracker_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the flags. The command gets them as `tracker_options`: keywords for `Tracker`."""
+
+    @functools.wraps(command)
+    def gather(**arguments: Any) -> None:
+        command(tracker_options={name: arguments.pop(name) for name in _OPTIONS}, **arguments)
+
+    for option in reversed(_OPTIONS.values()):
+        option(gather)
+    return gather

@@ -1,0 +1,59 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from depthforest.cli._tracker_options import tracker_options
+
+
+@click.command(
+    epilog="""\b
+Examples:
+  depthforest evaluate configs/test.toml --report report
+  depthforest evaluate clips/ --align
+  depthforest evaluate data/mocap/sequences --scenarios"""
+)
+@click.argument("data", type=click.Path(exists=True, path_type=Path))
+@tracker_options
+@click.option("--align", is_flag=True, help="Remove each joint's constant offset from the labels.")
+@click.option(
+    "--scenarios",
+    is_flag=True,
+    help="DATA is a folder of BVH motion: measure steadiness, crossings, counts and furniture.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
+@click.option("--report", type=click.Path(path_type=Path), help="A folder for plots and pictures.")
+@click.option("--overwrite", is_flag=True, help="Write into a report folder that exists.")
+def command(
+    data: Path,
+    tracker_options: dict[str, Any],
+    align: bool,
+    scenarios: bool,
+    as_json: bool,
+    report: Path | None,
+    overwrite: bool,
+) -> None:
+    """Measure accuracy on labelled frames.
+
+    DATA is a config, a folder that `generate` wrote, or labelled .npz clips (one, or a folder).
+    """
+    import json
+
+    from depthforest.evaluation import report as reports
+    from depthforest.evaluation.datasets import evaluate
+
+    if scenarios and (report or align):
+        raise click.UsageError("--scenarios takes neither --report nor --align.")
+    if report:
+        reports.check_folder(report, overwrite)
+    if scenarios:
+        from depthforest.evaluation.scenarios import run_scenarios
+
+        scores = run_scenarios(data, **tracker_options)
+    else:
+        tally = evaluate(data, **tracker_options)
+        scores = tally.scores(align)
+    click.echo(json.dumps(scores) if as_json else reports.as_text(scores))
+    if report:
+        reports.write_report(report, tally, scores)
+        reports.write_plots(report, scores)

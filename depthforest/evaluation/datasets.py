@@ -1,0 +1,58 @@
+"""Run a tracker over labelled data: a config's frames, generated shards, or real clips."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from depthforest.errors import DepthforestError
+from depthforest.evaluation.tally import Tally
+from depthforest.sources import open_source
+from depthforest.sources.arrays import read_labels
+from depthforest.synthetic.config import DataConfig, read_data_config
+from depthforest.synthetic.render import LabelledFrame
+from depthforest.synthetic.shards import SUFFIX, read_frames
+from depthforest.synthetic.single import render_single
+from depthforest.tracker import Tracker
+
+
+def evaluate(path: Path, **options: Any) -> Tally:
+    """`options` are the tracker's."""
+    if path.suffix.lower() == ".toml":
+        return evaluate_rendered(read_data_config(path), **options)
+    files = sorted(path.iterdir()) if path.is_dir() else [path]
+    if any(file.suffix == SUFFIX for file in files):
+        return _stills(read_frames(path), None, options)
+    if clips := [file for file in files if file.suffix.lower() == ".npz"]:
+        return _clips(clips, options)
+    raise DepthforestError(
+        f"{path} holds no labelled frames; give a .toml config, generated shards or .npz clips"
+    )
+
+
+def evaluate_rendered(data: DataConfig, **options: Any) -> Tally:
+    return _stills((render_single(data, i) for i in range(data.frames)), data.frames, options)
+
+
+def _stills(frames: Iterable[LabelledFrame], count: int | None, options: dict[str, Any]) -> Tally:
+    tally = Tally()
+    for frame in tqdm(frames, "evaluate", count, leave=False, unit=" frames", disable=None):
+        tally.add_still(frame, **options)
+    return tally
+
+
+def _clips(paths: list[Path], options: dict[str, Any]) -> Tally:
+    tally = Tally(read_labels(paths[0]).joint_names)
+    for path in tqdm(paths, "evaluate", leave=False, unit=" clips", disable=None):
+        labels = read_labels(path)
+        if labels.joint_names != tally.names:
+            raise DepthforestError(f"{path} and {paths[0]} label other joints; evaluate them apart")
+        with open_source(path) as source:
+            tracker = Tracker(source.camera, **options)
+            for frame, truth in zip(source, labels.joints, strict=False):
+                if source.stills:
+                    tracker.reset()
+                people = tracker.update(frame.depth, frame.timestamp)
+                tally.add(tracker, frame.depth, people, truth, labels.subject)
+    return tally

@@ -1,0 +1,102 @@
+"""Collect what a tracker says of labelled frames."""
+
+import heapq
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from depthforest.drawing import Overlay, annotate
+from depthforest.errors import DepthforestError
+from depthforest.evaluation.scores import align, joint_scores, part_scores, percent
+from depthforest.pose.context import torso_axes
+from depthforest.skeleton import JOINT, JOINT_NAMES, MIRRORED_JOINTS, PART_NAMES, Person
+from depthforest.synthetic.render import LabelledFrame
+from depthforest.tracker import Tracker
+
+PICTURES = 12
+MISS_M = 1.0
+
+
+class Tally:
+    """One row for each labelled person in each frame, scored against the nearest one found."""
+
+    def __init__(self, names: Sequence[str] = JOINT_NAMES) -> None:
+        if unknown := set(names) - set(JOINT_NAMES):
+            raise DepthforestError(
+                f"there is no joint {min(unknown)!r}; label with {', '.join(JOINT_NAMES)}"
+            )
+        self.names = tuple(names)
+        self._columns = np.array([JOINT[name] for name in names])
+        self._rows: list[tuple[Any, ...]] = []
+        self._confusion = np.zeros((len(PART_NAMES), len(PART_NAMES)), np.int64)
+        self._worst: list[tuple[float, int, np.ndarray]] = []
+        self.samples: list[np.ndarray] = []
+        """Pictures of the first frames."""
+
+    @property
+    def worst(self) -> list[np.ndarray]:
+        """Pictures of the frames with the largest mean error, worst first."""
+        return [picture for _, _, picture in sorted(self._worst, reverse=True)]
+
+    def add_still(self, frame: LabelledFrame, **options: Any) -> None:
+        """Track and classify a synthetic frame with a new `Tracker(camera, **options)`."""
+        tracker = Tracker(frame.camera, **options)
+        labels = tracker.classify(frame.depth_mm).labels
+        np.add.at(self._confusion, (frame.parts[frame.parts > 0], labels[frame.parts > 0]), 1)
+        people = tracker.update(frame.depth_mm)
+        for truth in frame.joints:
+            self.add(tracker, frame.depth_mm, people, truth, present=len(frame.joints))
+
+    def add(
+        self,
+        tracker: Tracker,
+        depth: np.ndarray,
+        people: list[Person],
+        truth: np.ndarray,
+        subject: int = 0,
+        present: int = 1,
+    ) -> None:
+        """`truth` has a row for each of `names`: NaN where there is no label."""
+        labelled = np.isfinite(truth).all(axis=1)
+        if not labelled.any():
+            return
+
+        def miss(person: Person, columns: np.ndarray = self._columns) -> float:
+            return float(np.linalg.norm(person.joints[columns] - truth, axis=1)[labelled].mean())
+
+        errors, confidence = np.full(truth.shape, np.nan), np.zeros(len(truth))
+        distance, swapped = MISS_M, False
+        if people:
+            person = min(people, key=miss)
+            errors = (truth - person.joints[self._columns]) @ torso_axes(person.joints).T
+            confidence, distance = person.confidence[self._columns], miss(person)
+            swapped = miss(person, MIRRORED_JOINTS[self._columns]) < distance
+        self._rows.append((errors, labelled, confidence, subject, len(people), present, swapped))
+
+        is_sample = len(self.samples) < PICTURES
+        if is_sample or distance > self._worst[0][0]:
+            overlays = [Overlay(p.id, tracker.to_pixels(p), p.states) for p in people]
+            caption = f"{len(self._rows) - 1}: mean error {100 * distance:.0f} cm"
+            picture = annotate(depth, tracker.classify(depth).labels, overlays, caption)
+            if is_sample:
+                self.samples.append(picture)
+            keep = heapq.heappush if is_sample else heapq.heapreplace
+            keep(self._worst, (distance, len(self._rows), picture))
+
+    def scores(self, aligned: bool = False) -> dict[str, Any]:
+        if not self._rows:
+            raise DepthforestError("no frame has a labelled person; give data with joint labels")
+        errors, labelled, confidence, subjects, found, present, swapped = map(
+            np.array, zip(*self._rows, strict=True)
+        )
+        errors = align(errors, subjects) if aligned else errors
+        return {
+            "frames": len(errors),
+            "aligned": aligned,
+            "nobody_found": percent(found == 0),
+            "extra_people": percent(found > present),
+            "sides_swapped": percent(swapped[found > 0]),
+            **joint_scores(self.names, errors, labelled, confidence),
+            **(part_scores(self._confusion) if self._confusion.any() else {}),
+        }

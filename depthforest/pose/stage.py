@@ -1,0 +1,70 @@
+"""One forest of the cascade, and what its leaves hold.
+
+The leaves are fitted jointly across the trees (Ren et al. 2015), so a cell's leaves add up
+rather than vote apart. For each joint their sum gives one vote,
+
+    position = cell + offset + pull * (estimate - cell)        weight = exp(log weight),
+
+where `estimate` is the joint according to the stage before, or else the crop's centre. A cell
+on a hand can so point at itself, and one far away can nudge the estimate. In the last stage
+the leaves also hold log part distributions, whose sum is the cell's.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from depthforest.archive import expect
+from depthforest.forest.trees import Trees
+from depthforest.skeleton import JOINT_COUNT, PART_COUNT
+
+LOG_WEIGHTS_AT, PULLS_AT, VOTE_FIELDS = 3 * JOINT_COUNT, 4 * JOINT_COUNT, 5 * JOINT_COUNT
+"""A leaf's int8 fields: the 20 joints' x offsets, y offsets, z offsets, log weights and pulls."""
+OFFSET_STEP_CM, LOG_STEP, PULL_STEP, USUAL_PULL = 0.5, 1 / 16, 1 / 256, 0.4
+VOTE_ROW, PART_ROW = 128, 32
+"""In memory, rows are padded to whole vectors and start on a cache line."""
+MAX_TREES = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    trees: Trees
+    bags: np.ndarray
+    """(trees, frames) bool: the frames that each tree was grown on."""
+    votes: np.ndarray
+    """(leaves, VOTE_ROW) int8."""
+    parts: np.ndarray
+    """(leaves, PART_ROW) int8 in steps of `LOG_STEP`; no rows but in the last stage."""
+
+    @classmethod
+    def pack(cls, trees: Trees, bags: np.ndarray, votes: np.ndarray, parts: np.ndarray) -> "Stage":
+        return cls(trees, bags, _padded(votes, VOTE_ROW), _padded(parts, PART_ROW))
+
+    def to_arrays(self, prefix: str) -> dict[str, np.ndarray]:
+        """Each field's values lie together, which compresses best."""
+        return {
+            **self.trees.to_arrays(prefix),
+            f"{prefix}/bags": self.bags,
+            f"{prefix}/votes": self.votes[:, :VOTE_FIELDS].T.copy(),
+            f"{prefix}/parts": self.parts[:, :PART_COUNT].T.copy(),
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], prefix: str, is_last: bool) -> "Stage":
+        """Raises `ValueError` or `KeyError` for anything that could take a kernel out of bounds."""
+        trees = Trees.from_arrays(arrays, prefix)
+        if len(trees) > MAX_TREES:
+            raise ValueError(f"a stage has over {MAX_TREES} trees")
+        bags = expect(arrays[f"{prefix}/bags"], bool, len(trees), None)
+        votes = expect(arrays[f"{prefix}/votes"], np.int8, VOTE_FIELDS, trees.leaf_count)
+        parts = expect(arrays[f"{prefix}/parts"], np.int8, PART_COUNT, is_last * trees.leaf_count)
+        return cls.pack(trees, bags, votes.T, parts.T)
+
+
+def _padded(table: np.ndarray, width: int) -> np.ndarray:
+    memory = np.zeros(len(table) * width + 64, np.int8)
+    start = -memory.ctypes.data % 64
+    padded = memory[start : start + len(table) * width].reshape(-1, width)
+    padded[:, : table.shape[1]] = table
+    return padded

@@ -1,0 +1,69 @@
+"""What `depthforest train` does: check everything, train, save, report."""
+
+import os
+import re
+import shutil
+from contextlib import nullcontext
+from pathlib import Path
+
+from depthforest.config import read_toml
+from depthforest.errors import DepthforestError
+from depthforest.evaluation.report import check_folder
+from depthforest.synthetic.config import read_with_data
+from depthforest.training.body import keep_crops, portable, train_body
+from depthforest.training.calibration import calibrate, validation_data
+from depthforest.training.cluster import cluster_store
+from depthforest.training.config import TrainConfig
+from depthforest.training.crops import render_crops
+from depthforest.training.curves import learning_curves
+from depthforest.training.finder import FinderRecipe, train_finder
+from depthforest.training.report import write_training_report
+from depthforest.training.store import LocalStore
+
+
+def train(
+    config_path: Path,
+    out: Path,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    keep_work: bool = False,
+    overwrite: bool = False,
+) -> str:
+    """Write the model to `out` and its report beside it, and give a summary."""
+    workers = workers or os.cpu_count() or 1
+    if out.suffix != ".dfm":
+        raise DepthforestError(f"{out} is no name for a model; end it in .dfm")
+    check_folder(out, overwrite)
+    if "finder" in read_toml(config_path):
+        if scheduler:
+            raise DepthforestError("a people finder trains on one machine; leave out --scheduler")
+        recipe = read_with_data(FinderRecipe, config_path)
+        out.parent.mkdir(parents=True, exist_ok=True)
+        train_finder(recipe, workers).save(out, portable(recipe))
+        return f"Wrote {out}; use it with --finder"
+
+    config = read_with_data(TrainConfig, config_path)
+    work, report = out.with_suffix(".work"), out.with_suffix(".report")
+    check_folder(report, overwrite)
+    with cluster_store(scheduler) if scheduler else nullcontext(LocalStore(work, workers)) as store:
+        unseen = validation_data(config)
+        validation = render_crops(unseen, range(unseen.frames))  # first, to fail early
+        crops = keep_crops(config, store)
+        model = calibrate(train_body(config, store, crops, work, workers), validation)
+        curves = learning_curves(model, config.cascade[0], store, crops, validation)
+    model.save(out)
+    if not keep_work:
+        _remove_work(work)
+    summary = write_training_report(report, out, unseen, curves)
+    return f"{summary}\nWrote {out} ({out.stat().st_size / 1e6:.1f} MB) and {report}"
+
+
+def _remove_work(work: Path) -> None:
+    """Only what training puts there: the folder may have been the user's."""
+    for path in work.iterdir():
+        if re.fullmatch(r"(render|estimate|samples)-[0-9a-f]{12}", path.name):
+            shutil.rmtree(path)
+        elif re.fullmatch(r"\.?(stage|tree)-[0-9a-f]{12}.*", path.name):
+            path.unlink()
+    if not any(work.iterdir()):
+        work.rmdir()
