@@ -22,7 +22,7 @@ RIVALS = {
     "adaboost": "AdaBoost",
     "forest": "Forest",
 }
-_STYLE = {
+_STYLE: Any = {
     "text.parse_math": False,  # a column may be named "$ to $"
     "svg.fonttype": "none",  # the browser has fonts for every script
     "svg.hashsalt": "depthforest",
@@ -64,7 +64,8 @@ def errors(figure: Figure, curve: Figures, setting: str, error: str) -> None:
 
 def correlation(figure: Figure, spread: Figures) -> None:
     axes, counts = figure.subplots(), range(1, len(spread["measured"]) + 1)
-    axes.plot(counts, spread["measured"], c=BLUE, label="Measured")
+    axes.margins(y=0.3)
+    axes.plot(counts, spread["measured"], c=BLUE, lw=2.5, label="Measured")
     axes.plot(counts, spread["predicted"], "--", c=ORANGE, label="r s² + (1 - r) s² / T")
     floor = spread["correlation"] * spread["variance"]
     axes.axhline(floor, c=GREY, ls=":", label="r s², which more trees never go below")
@@ -141,18 +142,19 @@ def regions(figure: Figure, study: Figures) -> None:
 
 
 def probes(figure: Figure, parts: Figures, body: Figures) -> None:
-    figure.set_size_inches(10, 11)
+    figure.set_size_inches(9, 13)
     labels = np.array(body["parts"])
     shades = ListedColormap(["white", "#d5d9de", BLUE])
-    panels = figure.subplots(5, 7).ravel()
+    panels = figure.subplots(6, 6).ravel()
     for axes in panels:
         axes.set_axis_off()
-    for axes, (name, part) in zip(panels, parts.items(), strict=False):
-        own = labels == PART[name]
+    in_pairs = sorted(parts, key=lambda name: PART[name.replace("right_", "left_")])
+    for axes, name in zip(panels, [*in_pairs[1:], in_pairs[0]], strict=False):
+        part, own = parts[name], labels == PART[name]
         axes.imshow(own + 1 * (labels > 0), cmap=shades, vmin=0, vmax=2, interpolation="none")
         centre = np.argwhere(own if own.any() else labels).mean(axis=0)[::-1]
         points = centre + np.reshape(part["offsets_cm"], (-1, 2)) / body["cell_cm"]
-        areas = 900 * np.array(part["shares"])
-        axes.scatter(*points.T, areas, ORANGE, alpha=0.7, linewidths=0, clip_on=False, in_layout=0)
-        axes.set(xlim=(-8, labels.shape[1] + 8), ylim=(len(labels) + 8, -12))
+        areas = 1100 * np.array(part["shares"])
+        axes.scatter(*points.T, areas, ORANGE, alpha=0.7, linewidths=0)
+        axes.set(xlim=(-4, labels.shape[1] + 4), ylim=(len(labels) + 2, -8))
         axes.set_title(name.replace("_", " "), size=9)

@@ -1,4 +1,4 @@
-"""Measure the first forest of a training config, on its part labels."""
+"""Measure the first forest of a training config, on the part shares that its leaves count."""
 
 from collections.abc import Iterator
 
@@ -14,15 +14,16 @@ from depthforest.forest.growing import Grower
 from depthforest.forest.levels import Levels
 from depthforest.forest.patches import LocalShards, Patches
 from depthforest.forest.statistics import Tally, mean_error
-from depthforest.pose.model import BodyModel
-from depthforest.skeleton import JOINT_COUNT, PART_COUNT
+from depthforest.skeleton import PART_COUNT
 from depthforest.training.config import TrainConfig
+from depthforest.training.crops import training_crops
 from depthforest.training.examples import make_patches
 
 SHARD_FRAMES = 100
 MEASURED_PIXELS = 100_000
 """Errors are measured on about this many training pixels, and half as many unseen ones."""
 CANDIDATE_FACTORS = (1 / 16, 1 / 4, 1, 2)
+CANDIDATE_TREES = 3
 
 
 class _Trial:
@@ -71,12 +72,14 @@ class _Trial:
 
 def study_depth(config: TrainConfig, frames: int, trees: int, seed: int, threads: int) -> Figures:
     """Grow the first stage on its first `frames`, and test it on the frames that follow them."""
-    stage, frames = config.stages[0], min(frames, len(config.frames_of(0)))
+    stage = config.stages[0]
+    config_frames = min(config.data.frames, stage.grow_frames)
+    frames = min(frames, config_frames)
     test_frames = min(frames, max(MEASURED_PIXELS // stage.pixels // 2, 1))
     shards = _render(config, range(frames))
     test = Patches.join(_render(config, range(frames, frames + test_frames)))
     measured = Patches.join(shards[: -(-MEASURED_PIXELS // (stage.pixels * SHARD_FRAMES))])
-    few = min(stage.trees, trees)
+    few = min(CANDIDATE_TREES, trees)
     counts = sorted({int(np.clip(stage.candidates * f, 1, 4096)) for f in CANDIDATE_FACTORS})
 
     def grow(candidates: int, count: int) -> Forest:
@@ -100,7 +103,7 @@ def study_depth(config: TrainConfig, frames: int, trees: int, seed: int, threads
         "task": "depth",
         "training_frames": frames,
         "test_frames": test_frames,
-        "config_frames": len(config.frames_of(0)),
+        "config_frames": config_frames,
         "out_of_bag_error": by_depth[-1][0],
         "test_error": by_depth[-1][1],
         "candidates": {**curve(counts, *np.transpose(by_candidates).tolist()), "trees": few},
@@ -111,10 +114,9 @@ def study_depth(config: TrainConfig, frames: int, trees: int, seed: int, threads
 
 
 def _render(config: TrainConfig, frames: range) -> list[Patches]:
-    untrained = BodyModel((), np.zeros(JOINT_COUNT, np.float32), {})
     starts = tqdm(range(0, len(frames), SHARD_FRAMES), "render", leave=False, disable=None)
-    spans = (frames[at : at + SHARD_FRAMES] for at in starts)
-    return [make_patches(config, untrained, span) for span in spans]
+    shards = (training_crops(config.data, frames[at : at + SHARD_FRAMES]) for at in starts)
+    return [make_patches(crops, None, config.stages[0].pixels, [config.seed]) for crops in shards]
 
 
 def _leaves(forest: Forest, patches: Patches) -> np.ndarray:

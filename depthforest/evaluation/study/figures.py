@@ -35,7 +35,9 @@ def by_trees(out_of_bag: Tally, members: Iterable[np.ndarray], truth: np.ndarray
     count = len(test.errors)
     trees = curve(range(1, count + 1), out_of_bag.errors, test.errors, min(count, 10) - 1)
     is_above = ~(np.array(out_of_bag.errors) <= (1 + ENOUGH) * out_of_bag.errors[-1])
-    trees["enough"] = min(np.flatnonzero(is_above).max(initial=-1) + 2, count)
+    enough = np.flatnonzero(is_above).max(initial=-1) + 2
+    # A curve that is still falling is near its last value too.
+    trees["enough"] = enough if count >= max(2 * enough, 20) else None
     return {"trees": trees, "correlation": correlation}
 
 

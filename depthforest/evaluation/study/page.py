@@ -38,7 +38,7 @@ def summary(study: Figures) -> dict[str, Any]:
         f"Training {unit}": study[f"training_{unit}"],
         f"Test {unit}": study[f"test_{unit}"],
         "Trees": study["trees"]["counts"][-1],
-        f"Trees enough (error within {ENOUGH:.0%})": study["trees"]["enough"],
+        f"Trees enough (error within {ENOUGH:.0%})": study["trees"]["enough"] or "too few to tell",
         "Best candidates a node": study["candidates"]["best"],
         f"{error}, out of bag": study["out_of_bag_error"],
         f"{error}, test": study["test_error"],
@@ -109,9 +109,10 @@ def _depth_sections(study: Figures) -> Iterator[str]:
         study,
         "trees",
         "Trees",
-        f"This is the config's first forest, on {study['training_frames']} of its "
-        f"{study['config_frames']} frames. Out of bag, a pixel is labelled only by the trees that "
-        "never saw its image: about a third of them, so few trees do better on test frames.",
+        "This is the config's first forest, with the part shares that its leaves count, on "
+        f"{study['training_frames']} of its {study['config_frames']} frames. Out of bag, a pixel "
+        "is labelled only by the third of the trees that never saw its image, which is why the "
+        "test error is lower.",
     )
     text = "The same trees, cut short. With more frames, deeper levels go on paying."
     yield _curve(study, "depth", "Depth", text)

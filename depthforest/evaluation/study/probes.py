@@ -19,8 +19,8 @@ from depthforest.synthetic.render import render
 from depthforest.synthetic.sensors import Sensor
 from depthforest.synthetic.view import View, aim
 
-BIN_CELLS = 2
-OFFSETS_KEPT = 40
+BIN_CELLS = 3
+OFFSETS_KEPT = 80
 DISTANCE_M = 4.0
 
 

@@ -9,7 +9,7 @@ from depthforest.errors import DepthforestError, import_extra
 from depthforest.evaluation.study.figures import VERSION, Figures, plain
 from depthforest.evaluation.study.table import read_table
 
-TABLE_TREES, DEPTH_TREES, DEPTH_FRAMES = 200, 8, 3000
+TABLE_TREES, DEPTH_TREES, DEPTH_FRAMES = 200, 10, 3000
 MAX_DEPTH_TREES = 64
 
 

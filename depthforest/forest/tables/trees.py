@@ -10,21 +10,18 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from depthforest.archive import expect
+from depthforest.archive import expect, join_fields, split_fields
 from depthforest.forest.trees import LEAF, first_children
 from depthforest.jit import kernel
 
 MISSING_FIRST, MISSING_SECOND = 1, 2
 """The kinds of test: which child a missing value goes to."""
-_FIELDS = {
-    "first": "<u4",
-    "second": "<u4",
-    "a": "<f4",
-    "b": "<f4",
-    "threshold": "<f4",
-    "kind": "<u4",
-}
-TEST = np.dtype(list(_FIELDS.items()))
+TEST = np.dtype(
+    {
+        "names": ["first", "second", "a", "b", "threshold", "kind"],
+        "formats": ["<u4", "<u4", "<f4", "<f4", "<f4", "<u4"],
+    }
+)
 ROWS_AT_ONCE = 4096
 """Rows that go through all the trees together, and share the cache with one tree meanwhile."""
 LANES = 8
@@ -95,17 +92,15 @@ class TableTrees:
         return totals / len(self)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        arrays = {f"tests/{field}": np.ascontiguousarray(self.tests[field]) for field in _FIELDS}
-        return {**arrays, "tree_sizes": np.diff(self.edges).astype(np.int32), "values": self.values}
+        sizes = np.diff(self.edges).astype(np.int32)
+        return {**split_fields("tests", self.tests), "tree_sizes": sizes, "values": self.values}
 
     @classmethod
     def from_arrays(
         cls, arrays: Mapping[str, np.ndarray], columns: int, width: int
     ) -> "TableTrees":
         """Raises `ValueError` or `KeyError` for anything that could take a kernel out of bounds."""
-        tests = np.empty(len(arrays["tests/kind"]), TEST)
-        for field, dtype in _FIELDS.items():
-            tests[field] = expect(arrays[f"tests/{field}"], dtype, len(tests))
+        tests = join_fields(arrays, "tests", TEST, None)
         sizes = expect(arrays["tree_sizes"], np.int32, None).tolist()
         return cls(tests, sizes, expect(arrays["values"], np.float64, None, width), columns)
 

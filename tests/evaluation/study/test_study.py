@@ -100,14 +100,14 @@ def test_regression_with_categories_noise_and_gaps(tmp_path):
     source = write_table(
         tmp_path / "t.csv", ["x", "z", "town", "noise", "y"], np.transpose(columns)
     )
-    figures = run(source, target="y", trees=50)
+    figures = run(source, target="y", trees=100)
 
     candidates, rivals = figures["candidates"], figures["comparison"]
     assert candidates["counts"] == [1, 2, 3, 4]
     assert candidates["best"] == 1 + np.argmin(candidates["out_of_bag"])
     assert figures["out_of_bag_error"] == min(candidates["out_of_bag"])
     assert figures["explained_variance"] > 0.85
-    assert 5 < figures["trees"]["enough"] < 50
+    assert 5 < figures["trees"]["enough"] <= 50
     assert rivals["forest"] < min(rivals["single_tree"], rivals["adaboost"])
     squares = (np.array(figures["observed"]) - figures["predicted"]) ** 2
     assert squares.mean() == pytest.approx(rivals["forest"], rel=1e-4)
@@ -119,7 +119,7 @@ def test_regression_with_categories_noise_and_gaps(tmp_path):
     np.testing.assert_allclose(spread["measured"][10:], spread["predicted"][10:], rtol=0.1)
 
     first = source.with_suffix(".html").read_bytes()
-    assert run(source, target="y", trees=50, threads=2, overwrite=True) == figures
+    assert run(source, target="y", trees=100, threads=2, overwrite=True) == figures
     assert source.with_suffix(".html").read_bytes() == first
 
 
@@ -153,21 +153,22 @@ def test_a_depth_config(tmp_path):
     assert trees["out_of_bag"][0] == pytest.approx(trees["test"][0], abs=0.04)
     assert trees["test"][-1] < trees["test"][0] - 0.02
     assert depth["test"][0] > depth["test"][3] > depth["test"][-1] == trees["test"][-1]
+    assert trees["enough"] is None
     assert candidates["counts"] == [2, 8, 32, 64]
-    assert candidates["test"][0] > candidates["test"][2] == trees["test"][1]
+    assert candidates["test"][0] > candidates["test"][2] == trees["test"][2]
     assert 0.5 < figures["correlation"]["correlation"] < 1
     assert list(figures["probes"]) == list(PART_NAMES[1:])
     assert len(np.unique(figures["body"]["parts"])) == len(PART_NAMES)
 
 
 def test_probes_get_the_gain_of_their_splits():
-    """The root probes 8 cm left and 20 cm up; its second child tests the context."""
+    """The root probes 6 cm left and 24 cm up; its second child tests the context."""
     tests = np.zeros(5, TEST)
-    tests[0], tests[2] = (-10 * SIDE - 4, 0, 0, PIXEL_TEST), (3, 0, 0, ROW_TEST)
+    tests[0], tests[2] = (-12 * SIDE - 3, 0, 0, PIXEL_TEST), (3, 0, 0, ROW_TEST)
     levels = Levels(tests)
     totals = levels.sum_up(10 * np.eye(3, 31))
     assert (totals[[0, 2], :3].tolist(), levels.depth) == ([[10, 10, 10], [0, 10, 10]], 2)
     assert [levels.cut_at(depth).tolist() for depth in (1, 2, 3)] == [[1, 2, 2], *[[1, 3, 4]] * 2]
     first, second, *_ = probe_figures([tests], [levels], [totals])["probes"].values()
-    assert (first["offsets_cm"].tolist(), first["shares"].tolist()) == ([[-8, -20]], [1])
+    assert (first["offsets_cm"].tolist(), first["shares"].tolist()) == ([[-6, -24]], [1])
     assert second["context_share"] == pytest.approx(20 * np.log(2) / (30 * entropy([1, 2])))
