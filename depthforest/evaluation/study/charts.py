@@ -68,7 +68,7 @@ def correlation(figure: Figure, spread: Figures) -> None:
     axes.plot(counts, spread["measured"], c=BLUE, lw=2.5, label="Measured")
     axes.plot(counts, spread["predicted"], "--", c=ORANGE, label="r s² + (1 - r) s² / T")
     floor = spread["correlation"] * spread["variance"]
-    axes.axhline(floor, c=GREY, ls=":", label="r s², which more trees never go below")
+    axes.axhline(floor, c=GREY, ls=":", label="r s², the limit for many trees")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set(xlabel="Trees, T", ylabel="Variance of the residuals", ylim=(0, None))
     axes.legend()
