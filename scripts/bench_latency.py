@@ -51,7 +51,8 @@ def measure(frames: list[bytes], count: int, flags: list[str]) -> tuple[float, n
             *("--out", f"osc://127.0.0.1:{receiver.getsockname()[1]}", *flags),
         ]
         launched, seconds = time.perf_counter(), []
-        with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
+        # A pipe that holds a whole frame takes it in one go, as a camera's driver would.
+        with subprocess.Popen(command, stdin=subprocess.PIPE, pipesize=2**20) as process:
             for index in range(count + 1):
                 began = time.perf_counter() if index else launched
                 process.stdin.write(frames[index % len(frames)])

@@ -1,5 +1,6 @@
 """What the windows share: the check for a display, and pausing, stepping and pacing."""
 
+import ctypes
 import os
 import sys
 import time
@@ -15,9 +16,19 @@ def no_display(cause: str) -> DepthforestError:
 
 
 def require_display() -> None:
-    named = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
-    if sys.platform not in ("darwin", "win32") and not named:
+    """Without a display, SDL and Open3D both draw off screen and report no error."""
+    if sys.platform in ("darwin", "win32") or os.environ.get("WAYLAND_DISPLAY"):
+        return
+    if not os.environ.get("DISPLAY"):
         raise no_display("there is no display")
+    try:
+        x11 = ctypes.CDLL("libX11.so.6")
+    except OSError as error:
+        raise no_display("libX11 is not installed") from error
+    x11.XOpenDisplay.restype = ctypes.c_void_p
+    if not (connection := x11.XOpenDisplay(None)):
+        raise no_display("the display does not answer")
+    x11.XCloseDisplay(ctypes.c_void_p(connection))
 
 
 class Playback:

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 from depthforest.drawing import person_colour
+from depthforest.errors import DepthforestError
+from depthforest.sinks.display import require_display
 from tests.sinks.screen import Screen, until
 from tests.sources.paced_webcam import PacedWebcam
 
@@ -85,6 +87,14 @@ def test_a_live_window_switches_layers_and_asks_for_its_camera(start, clip, scre
         until(lambda: screen.count(tag) < BANNER_PIXELS)
         screen.press("Escape")
         assert process.wait(60) == 0
+
+
+def test_a_display_that_has_gone_is_noticed(monkeypatch):
+    with Screen() as gone:
+        monkeypatch.setenv("DISPLAY", gone.name)
+    monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
+    with pytest.raises(DepthforestError, match="does not answer"):
+        require_display()
 
 
 @pytest.mark.parametrize("flag", ["--show", "--show-3d"])
