@@ -37,14 +37,13 @@ class Sender:
             host, port = parts.hostname or "127.0.0.1", parts.port or default_port
             # IPv4 first: "localhost" is also ::1, where few OSC programs listen.
             found = socket.getaddrinfo(host, port, type=socket.SOCK_DGRAM)
-            family, _, _, _, self._address = min(
-                found, key=lambda entry: entry[0] != socket.AF_INET
-            )
+            family, *_, address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
         except (ValueError, OSError) as error:
             raise DepthforestError(
                 f"cannot send to {url} ({error}); write it like {url[:3]}://127.0.0.1:{default_port}"
             ) from error
         self._url = url
+        self._address: tuple = address
         self._failed = False
         self._socket = socket.socket(family, socket.SOCK_DGRAM)
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_BROADCAST, 1)
