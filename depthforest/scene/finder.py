@@ -1,4 +1,4 @@
-"""Find the people in a frame."""
+"""The stages of finding people, in order, and what they remember from frame to frame."""
 
 import math
 from dataclasses import dataclass
@@ -7,17 +7,28 @@ from pathlib import Path
 import numpy as np
 
 from depthforest.camera import Camera, Floor
-from depthforest.scene.floor import find_planes
-from depthforest.scene.grid import Grid
-from depthforest.scene.segments import NO_PLANE, find_segments, remove_floor
+from depthforest.scene import mounting
+from depthforest.scene.background import Background
+from depthforest.scene.detector import Detector, Findings
+from depthforest.scene.floor import find_planes, follow_plane
+from depthforest.scene.grid import Box, Grid
+from depthforest.scene.identities import Identities, Match, Sighting
+from depthforest.scene.model import CHEST, FinderModel, shipped_model
+
+FRAME_S = 1 / 30
+"""How far apart frames are taken to be when their timestamps do not say."""
+SEARCH_EVERY = 10
+"""Frames between searches for a floor, or for a better one."""
+STIRRING = 0.01
+"""The share of the picture that must change for an empty room's floor to be doubted again."""
 
 
 @dataclass(frozen=True)
 class Body:
     id: int
-    box: tuple[int, int, int, int]
-    """Top, left, bottom, right in pixels; the last two are exclusive."""
+    box: Box
     score: float
+    """The chance that this is a person."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,10 +38,16 @@ class Scene:
     bodies: list[Body]
     floor: Floor | None
     up: tuple[float, float, float]
+    """The floor's up or, with no floor in view, what the roll says."""
 
 
 class PeopleFinder:
-    """Takes each surface of a person's size, and the scraps near it, for a person."""
+    """Finds the floor and up to six people in one camera's frames of uint16 millimetres.
+
+    model: a finder's file, in place of the shipped one.
+    roll: degrees clockwise from the top of the picture to up; None takes it from the floor.
+    fast: whether to look at half as many samples.
+    """
 
     def __init__(
         self,
@@ -39,33 +56,111 @@ class PeopleFinder:
         roll: float | None = None,
         fast: bool = False,
     ) -> None:
-        self._grid = Grid(camera)
-        self._roll = math.radians(roll or 0.0)
+        self._grid, self._given_roll = Grid(camera), roll
+        trees = shipped_model() if model is None else FinderModel.load(Path(model))
+        self._detector = Detector(self._grid, trees, fast)
+        self.reset()
 
     def reset(self) -> None:
-        """Forget the frames so far."""
+        """The next frame is unrelated to the last."""
+        self._identities, self._background = Identities(), Background(self._grid.shape)
+        self._floor: Floor | None = None
+        self._last_floor: Floor | None = None
+        """Kept while the floor is out of view, to know it again."""
+        self._roll = self._given_roll or 0.0
+        self._settled = False
+        """Whether people were seen upright under the present mounting, and under no better one."""
+        self._frames = self._tried = 0
+        self._now, self._timestamp = 0.0, math.nan
 
     def update(self, depth_mm: np.ndarray, timestamp: float | None = None) -> Scene:
-        return self.look(depth_mm)
+        """Find the people in the next frame, taken at `timestamp` seconds."""
+        previous, self._timestamp = self._timestamp, math.nan if timestamp is None else timestamp
+        step = self._timestamp - previous
+        self._now += step if 0 < step < math.inf else FRAME_S
+
+        cells = self._grid.shrink(depth_mm)
+        findings, self._settled, self._tried = self._detect(cells)
+        sightings, hints = self._sightings(findings)
+        scene, people = self._scene(
+            depth_mm, cells, findings, self._identities.advance(sightings, self._now), hints
+        )
+        self._background.learn(cells, findings, people)
+        self._frames, self._floor = self._frames + 1, findings.floor
+        if findings.floor:
+            self._last_floor = findings.floor
+            if self._given_roll is None and self._settled:
+                self._roll = findings.floor.roll_deg
+        return scene
 
     def look(self, depth_mm: np.ndarray) -> Scene:
-        cells, lens = self._grid.shrink(depth_mm), self._grid.lens
-        up = (math.sin(self._roll), -math.cos(self._roll), 0.0)
-        floor = next((p for p in find_planes(cells, lens) if np.dot(p.up, up) > 0.6), None)
-        plane = np.array([*floor.up, floor.height_m]) if floor else NO_PLANE
-        segments, count = find_segments(remove_floor(cells, lens, plane))
-        rows, columns = np.nonzero(segments)
-        which, z = segments[rows, columns], cells[rows, columns] / 1000
-        points = [(columns - lens[2]) / lens[0] * z, (rows - lens[3]) / lens[1] * z, z]
-        sizes = np.maximum(np.bincount(which, minlength=count + 1), 1)
-        areas = np.bincount(which, z * z, count + 1) / (lens[0] * lens[1])
-        centres = np.stack([np.bincount(which, p, count + 1) / sizes for p in points], axis=1)
-        labels, found = np.zeros(count + 1, np.uint8), 0
-        for segment in np.argsort(-areas)[:20]:
-            if 0.15 < areas[segment] < 1.3 and not labels[segment] and found < 6:
-                found += 1
-                near = np.linalg.norm(centres - centres[segment], axis=1) < 0.95
-                labels[near & (labels == 0) & (areas > 0) & (areas <= areas[segment])] = found
-        owners, boxes = self._grid.enlarge(labels[segments], found, cells, depth_mm)
-        bodies = [Body(k + 1, tuple(box), 1.0) for k, box in enumerate(boxes.tolist())]
-        return Scene(owners, bodies, floor, floor.up if floor else up)
+        """What `update` would find in this frame. Nothing is remembered."""
+        cells = self._grid.shrink(depth_mm)
+        findings, _, _ = self._detect(cells)
+        sightings, hints = self._sightings(findings)
+        matches = self._identities.match(sightings, self._now + FRAME_S)
+        return self._scene(depth_mm, cells, findings, matches, hints)[0]
+
+    def _detect(self, cells: np.ndarray) -> tuple[Findings, bool, int]:
+        """The findings under the best mounting, and the next `_settled` and `_tried`."""
+        lens, settled, tried = self._grid.lens, self._settled, self._tried
+        detect, recall = self._detector.detect, self._background.recall
+        floor = self._floor and follow_plane(cells, lens, self._floor)
+        due = self._frames % SEARCH_EVERY == 0 or (self._floor and not floor)
+        if not due or (floor and settled):
+            return detect(cells, floor, self._roll, recall), settled, tried
+
+        planes = find_planes(cells, lens)
+        floor = floor or mounting.same_floor(planes, self._last_floor)
+        if not floor:
+            floor, settled = mounting.usual_floor(planes, self._roll), settled and not self._floor
+        best = detect(cells, floor, self._roll, recall)
+        others = mounting.other_floors(planes, floor, self._given_roll)
+        if self._frames:  # One guess at a time keeps frames even.
+            worth = not settled and (self._background.changed > STIRRING or (best.odds > -3).any())
+            others, tried = (others[tried:][:1], tried + 1) if worth else ([], 0)
+            complete = worth and not others
+        else:
+            complete = True
+        for other in others:
+            challenger = detect(cells, other, self._roll)
+            best = challenger if mounting.prefers(challenger, best) else best
+        if complete:
+            settled, tried = mounting.convincing(best), 0
+        return best, settled, tried
+
+    def _sightings(self, findings: Findings) -> tuple[list[Sighting], np.ndarray | None]:
+        bonus, hints = self._background.weigh(findings)
+        cos, sin = findings.survey.sight.cos, findings.survey.sight.sin
+        chests, odds = (
+            findings.candidates.trunks[:, CHEST].tolist(),
+            (findings.odds + bonus).tolist(),
+        )
+        sightings = [
+            Sighting((cos * x - sin * y, sin * x + cos * y, z), own)
+            for (x, y, z, _), own in zip(chests, odds, strict=True)
+        ]
+        return sightings, hints
+
+    def _scene(
+        self,
+        depth_mm: np.ndarray,
+        cells: np.ndarray,
+        findings: Findings,
+        matches: list[Match],
+        hints: np.ndarray | None,
+    ) -> tuple[Scene, np.ndarray]:
+        """Also gives the owners of the cells."""
+        people = self._detector.outline(findings, [match.sighting for match in matches], hints)
+        owners, boxes = self._grid.enlarge(people, len(matches), cells, depth_mm)
+        bodies = [
+            Body(match.id, box, 1 / (1 + math.exp(-match.belief)))
+            for match, box in zip(matches, boxes, strict=True)
+            if box[2]
+        ]
+        if len(bodies) < len(matches):  # Someone got no pixels.
+            owners = np.cumsum([0, *(box[2] > 0 for box in boxes)], dtype=np.uint8)[owners]
+        floor, sight = findings.floor, findings.survey.sight
+        return Scene(
+            owners, bodies, floor, floor.up if floor else (sight.sin, -sight.cos, 0.0)
+        ), people

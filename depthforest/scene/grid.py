@@ -12,6 +12,9 @@ CELLS_PER_RADIAN = 140
 MAX_CELLS_A_SIDE = 320
 MIN_DEPTH_MM, MAX_DEPTH_MM = 200, 12000
 
+Box = tuple[int, int, int, int]
+"""Top, left, bottom, right in pixels; the last two are exclusive."""
+
 
 class Grid:
     """Every `stride`-th pixel of a camera's frames."""
@@ -30,16 +33,22 @@ class Grid:
 
     def enlarge(
         self, labels: np.ndarray, count: int, cells: np.ndarray, depth_mm: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    ) -> tuple[np.ndarray, list[Box]]:
         """Carry labels 1..count from cells to pixels.
 
-        Returns the (H, W) uint8 labels and a (count, 4) box for each: top, left, bottom, right.
+        Returns the (H, W) uint8 labels and a box around each, whose bottom is 0 if it is empty.
         """
         owners = np.zeros(depth_mm.shape, np.uint8)
-        boxes = np.zeros((count, 4), np.int64)
+        height, width = depth_mm.shape
+        edges = np.array([(height, width, 0, 0)] * (count + 1))
         if count:
-            _enlarge(labels, cells, depth_mm, self.stride, owners, boxes)
-        return owners, boxes
+            _enlarge(labels, cells, depth_mm, self.stride, owners, edges)
+        # A label reaches up and left as far as the cell before.
+        back = self.stride - 1
+        return owners, [
+            (max(top - back, 0), max(left - back, 0), bottom, min(right, width))
+            for top, left, bottom, right in edges[1:].tolist()
+        ]
 
 
 @kernel
@@ -73,45 +82,60 @@ def _enlarge(
     """A pixel takes the label of whichever of the four cells around it is closest in depth."""
     rows, columns = cells.shape
     height, width = depth_mm.shape
-    for person in range(len(boxes)):
-        boxes[person, 0], boxes[person, 1] = height, width
+    # The cells above and below, stretched to pixels, as `depth << 8 | label`.
+    upper = np.empty(width + 2 * stride, np.int32)
+    lower = np.empty(width + 2 * stride, np.int32)
     for row in range(rows):
         below = min(row + 1, rows - 1)
-        upper, lower = labels[row], labels[below]
-        first, last = columns, -1
-        for column in range(columns):
-            used = (upper[column] | lower[column]) != 0
-            first = min(first, column if used else columns)
-            last = max(last, column if used else -1)
         top, bottom = row * stride, min(row * stride + stride, height)
-        for column in range(max(first - 1, 0), last + 1):
-            beside = min(column + 1, columns - 1)
-            a, b, c, d = upper[column], upper[beside], lower[column], lower[beside]
-            if a | b | c | d == 0:
-                continue
-            left, right = column * stride, min(column * stride + stride, width)
-            za, zb = np.int64(cells[row, column]), np.int64(cells[row, beside])
-            zc, zd = np.int64(cells[below, column]), np.int64(cells[below, beside])
-            reach = 2 * step_mm(max(za * (a > 0), zb * (b > 0), zc * (c > 0), zd * (d > 0)))
-            if a == b and a == c and a == d:
-                near, far = max(min(za, zb, zc, zd) - reach, 1), max(za, zb, zc, zd) + reach
-                for y in range(np.uint64(top), np.uint64(bottom)):
-                    for x in range(np.uint64(left), np.uint64(right)):
-                        owners[y, x] = a * ((depth_mm[y, x] >= near) & (depth_mm[y, x] <= far))
-            else:
-                for y in range(np.uint64(top), np.uint64(bottom)):
-                    for x in range(np.uint64(left), np.uint64(right)):
-                        z = np.int64(depth_mm[y, x])
-                        # The gap sits above the label's byte, so one minimum finds both.
-                        best = min(
-                            abs(z - za) << 8 | a,
-                            abs(z - zb) << 8 | b,
-                            abs(z - zc) << 8 | c,
-                            abs(z - zd) << 8 | d,
-                        )
-                        owners[y, x] = (best & 255) * ((best >> 8 <= reach) & (z > 0))
-            for label in (a, b, c, d):
-                if label:
-                    at = label - 1
-                    boxes[at, 0], boxes[at, 1] = min(boxes[at, 0], top), min(boxes[at, 1], left)
-                    boxes[at, 2], boxes[at, 3] = bottom, max(boxes[at, 3], right)
+        first, last = occupied(labels[row])
+        lower_first, lower_last = occupied(labels[below])
+        first, last = max(min(first, lower_first) - 1, 0), max(last, lower_last)
+        if last <= first:
+            continue
+        previous = 0
+        for column in range(first, last + 1):
+            at = np.uint64(min(column, columns - 1))
+            one = np.int32(cells[row, at]) << 8 | labels[row, at]
+            two = np.int32(cells[below, at]) << 8 | labels[below, at]
+            x = np.uint64((column - first) * stride)
+            end = x + np.uint64(stride)
+            while x < end:
+                upper[x], lower[x] = one, two
+                x += np.uint64(1)
+            label = one & 255 if column < last else 0
+            if label != previous:
+                for edge in (label, previous):
+                    box = boxes[edge]
+                    box[0], box[1] = min(box[0], top), min(box[1], column * stride)
+                    box[2], box[3] = bottom, max(box[3], column * stride)
+                previous = label
+        left, right = first * stride, min(last * stride, width)
+        upper_right, lower_right = upper[stride:], lower[stride:]
+        for y in range(top, bottom):
+            depths, out = depth_mm[y, left:right], owners[y, left:right]
+            for i in range(len(out)):
+                z = np.int32(depths[i])
+                best = min(_gap(z, upper[i]), _gap(z, upper_right[i]))
+                best = min(best, min(_gap(z, lower[i]), _gap(z, lower_right[i])))
+                out[i] = best & 255 if best >> 9 <= step_mm(z) and z > 0 else 0
+
+
+@kernel
+def _gap(depth_mm: int, cell: int) -> int:
+    """The gap in depth above the cell's label, so that one minimum finds both."""
+    return np.int32(abs(np.int32(depth_mm - (cell >> 8))) << 8 | cell & 255)
+
+
+@kernel
+def occupied(row: np.ndarray) -> tuple[int, int]:
+    """The range that holds all of a row but its zeros; `len(row), 0` if there is nothing else."""
+    anything = False
+    for column in range(len(row)):
+        anything |= row[column] != 0
+    first, last = np.uint64(0), np.uint64(len(row) - 1)
+    while anything and not row[first]:
+        first += np.uint64(1)
+    while anything and not row[last]:
+        last -= np.uint64(1)
+    return (np.int64(first), np.int64(last) + 1) if anything else (len(row), 0)

@@ -4,7 +4,7 @@ import numpy as np
 
 from depthforest.jit import kernel
 from depthforest.scene.floor import thickness_m
-from depthforest.scene.grid import step_mm
+from depthforest.scene.grid import occupied, step_mm
 
 NO_PLANE = np.array([0.0, 0.0, 0.0, 1.0])
 """A plane that everything is a metre above."""
@@ -44,13 +44,10 @@ def find_segments(solid: np.ndarray) -> tuple[np.ndarray, int]:
     for row in range(rows):
         here, above = solid[row], solid[max(row - 1, 0)]
         own, others = segments[row], segments[max(row - 1, 0)]
-        first, last = columns, -1
-        for column in range(columns):
-            first = min(first, column if here[column] else columns)
-            last = max(last, column if here[column] else -1)
-        spans[row, 0], spans[row, 1] = first, last + 1
+        first, last = occupied(here)
+        spans[row, 0], spans[row, 1] = first, last
         before, joined = 0, 0
-        for at in range(np.uint64(first), np.uint64(last + 1)):
+        for at in range(np.uint64(first), np.uint64(last)):
             z = np.int64(here[at])
             if z:
                 step = step_mm(z)

@@ -206,7 +206,7 @@ class Layout:
                 return
 
     def _against_a_wall(self, towards: np.ndarray, back: float) -> tuple[np.ndarray, float]:
-        """Where the line from the camera comes within `back` of a wall, and the way into the room."""
+        """Where the line from the camera comes within `back` of a wall, and the way it faces."""
         walls = np.where(towards < 0, self._low + back, self._high - back)
         steps = walls / np.where(towards == 0, 1e-9, towards)
         axis = int(np.argmin(steps))

@@ -14,7 +14,7 @@ from depthforest.synthetic import furniture
 from depthforest.synthetic.config import DataConfig
 from depthforest.synthetic.figure import random_figure, stream
 from depthforest.synthetic.layout import BY_A_WALL, LOOSE, Layout
-from depthforest.synthetic.mesh import Figure, Mesh
+from depthforest.synthetic.mesh import Mesh
 from depthforest.synthetic.render import LabelledFrame, render
 from depthforest.synthetic.view import View, aim
 

@@ -1,0 +1,219 @@
+"""Share the scene out among the people who were found."""
+
+import math
+
+import numpy as np
+
+from depthforest.forest.canvas import CENTRE, ROWS_AT, Canvas, copy_bytes
+from depthforest.forest.trees import walk
+from depthforest.jit import kernel
+from depthforest.scene.candidates import Candidates
+from depthforest.scene.grid import occupied
+from depthforest.scene.model import CHEST, HEAD, PELVIS, Boosted
+from depthforest.scene.pixels import DECIDED, Ballot
+from depthforest.scene.samples import FILL, HEIGHT, TILT, Samples
+from depthforest.scene.sight import byte
+
+RELATIONS = 24
+LIMB_REACH_M = 1.5
+"""From the chest."""
+STEP_COST = 3
+"""In spreading a label, a millimetre of depth counts as this many across the picture."""
+SPREAD_MM = 800
+SPREAD_MARGIN_M = 0.2
+
+
+def relate(
+    samples: Samples, ballot: Ballot, candidates: Candidates, chosen: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The (P, 2) pairs of a sample and a place in `chosen` that may go together, and their rows."""
+    return _relate(
+        *(*candidates, chosen, samples.points, samples.segments, samples.rows),
+        *(ballot.odds, ballot.segments, ballot.voters, ballot.regions),
+    )
+
+
+def assign(
+    masks: Boosted, canvas: Canvas, pairs: np.ndarray, rows: np.ndarray, hints: np.ndarray
+) -> np.ndarray:
+    """(N,) uint8: each sample's person from 1, or 0. `hints` are (N,) further log odds."""
+    return _assign(
+        masks.trees.nodes, masks.trees.roots, masks.odds, canvas.data, pairs, rows, hints
+    )
+
+
+@kernel
+def _relate(
+    trunks: np.ndarray,
+    support: np.ndarray,
+    chosen: np.ndarray,
+    points: np.ndarray,
+    segments: np.ndarray,
+    context: np.ndarray,
+    odds: np.ndarray,
+    sizes: np.ndarray,
+    voters: np.ndarray,
+    regions: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    people, active = len(chosen), len(odds)
+    # Each segment's support for anyone, and for each person.
+    totals = np.zeros((sizes.shape[1], 1 + people), np.float32)
+    voter_of = np.zeros(active, np.int32)
+    backed = np.zeros(people, np.float32)
+    for v in range(len(voters)):
+        voter_of[voters[v]], segment = v + 1, segments[voters[v]]
+        for k in range(people):
+            weight = support[chosen[k], v]
+            totals[segment, 0] += weight
+            totals[segment, 1 + k] += weight
+            backed[k] += weight
+
+    pairs = np.empty((people * active, 2), np.int32)
+    rows = np.empty((people * active, RELATIONS), np.uint8)
+    gaps, count = np.empty(people), 0
+    for i in range(active):
+        s = np.uint32(segments[i])
+        if odds[i] <= -DECIDED and sizes[1, s] < 0.3 * sizes[0, s]:
+            continue
+        x, y, z, v = points[0, i], points[1, i], points[2, i], voter_of[i] - 1
+        for k in range(people):
+            chest = trunks[chosen[k], CHEST]
+            gaps[k] = math.sqrt((x - chest[0]) ** 2 + (y - chest[1]) ** 2 + (z - chest[2]) ** 2)
+        for k in range(people):
+            if gaps[k] > LIMB_REACH_M:
+                continue
+            c, n, rival, rival_gap = chosen[k], np.uint64(count), 0.0, 9.0
+            for other in range(people):
+                if other != k:
+                    rival = max(rival, support[chosen[other], v] if v >= 0 else 0.0)
+                    rival_gap = min(rival_gap, gaps[other])
+            dx, dy = x - trunks[c, PELVIS, 0], y - trunks[c, PELVIS, 1]
+            dz, ax = z - trunks[c, PELVIS, 2], trunks[c, HEAD, 0] - trunks[c, PELVIS, 0]
+            ay = trunks[c, HEAD, 1] - trunks[c, PELVIS, 1]
+            az = trunks[c, HEAD, 2] - trunks[c, PELVIS, 2]
+            per_length = 1 / math.sqrt(ax * ax + ay * ay + az * az + 1e-6)
+            along, square = (dx * ax + dy * ay + dz * az) * per_length, dx * dx + dy * dy + dz * dz
+            rows[n, 0], rows[n, 1] = CENTRE, byte(128 + 12 * odds[i])
+            rows[n, 2] = byte(255 * math.sqrt(support[c, v])) if v >= 0 else 0
+            rows[n, 3] = byte(255 * math.sqrt(rival))
+            rows[n, 4], rows[n, 5] = byte(150 * gaps[k]), byte(150 * rival_gap)
+            rows[n, 6], rows[n, 7] = byte(150 * math.sqrt(square)), byte(128 + 100 * along)
+            rows[n, 8] = byte(150 * math.sqrt(max(square - along * along, 0.0)))
+            rows[n, 9] = byte(128 + 150 * (z - trunks[c, CHEST, 2]))
+            rows[n, 10] = byte(128 - 120 * ay * per_length)
+            rows[n, 11] = byte(255 * sizes[1, s] / sizes[0, s])
+            rows[n, 12] = byte(255 * totals[s, 1 + k] / (totals[s, 0] + 0.05))
+            rows[n, 13] = byte(255 * totals[s, 1 + k] / (backed[k] + 0.05))
+            rows[n, 14] = byte(400 * totals[s, 1 + k] / sizes[0, s])
+            for region in range(4):
+                rows[n, 15 + region] = byte(255 * regions[v, region]) if v >= 0 else 0
+            rows[n, 19], rows[n, 20], rows[n, 21] = (
+                context[i, TILT],
+                context[i, FILL],
+                byte(8 * math.sqrt(sizes[0, s])),
+            )
+            rows[n, 22], rows[n, 23] = context[i, HEIGHT], byte(128 - 100 * dy)
+            pairs[n, 0], pairs[n, 1] = i, k
+            count += 1
+    return pairs[:count], rows[:count]
+
+
+@kernel
+def _assign(
+    nodes: np.ndarray,
+    roots: np.ndarray,
+    leaf_odds: np.ndarray,
+    data: np.ndarray,
+    pairs: np.ndarray,
+    rows: np.ndarray,
+    hints: np.ndarray,
+) -> np.ndarray:
+    labels, best = np.zeros(len(hints), np.uint8), np.zeros(len(hints), np.float32)
+    block, width = 256, np.int64(RELATIONS)
+    positions, leaves = np.zeros(block, np.uint16), np.empty((len(roots), block), np.int32)
+    for start in range(0, len(pairs), block):
+        count = min(block, len(pairs) - start)
+        copy_bytes(data, np.int64(ROWS_AT), rows.ravel(), start * width, count * width)
+        walk(nodes, roots, data, width, positions[:count], leaves)
+        for n in range(count):
+            i = pairs[start + n, 0]
+            odds = hints[i]
+            for tree in range(len(roots)):
+                odds += leaf_odds[np.uint32(leaves[tree, n])]
+            if odds > best[i]:
+                best[i], labels[i] = odds, pairs[start + n, 1] + 1
+    return labels
+
+
+@kernel
+def complete(labels: np.ndarray, segments: np.ndarray, sizes: np.ndarray, share: float) -> None:
+    """Give the whole of a segment to the only person on it, if they hold over `share` of it."""
+    held = np.zeros((len(sizes), 2), np.float32)  # samples, and whose: -1 if several people's
+    for i in range(len(labels)):
+        if labels[i]:
+            s = segments[i]
+            held[s, 1] = labels[i] if held[s, 0] == 0 or held[s, 1] == labels[i] else -1
+            held[s, 0] += 1
+    for i in range(len(labels)):
+        s = np.uint32(segments[i])
+        if held[s, 1] > 0 and held[s, 0] > share * sizes[s]:
+            labels[i] = held[s, 1]
+
+
+@kernel
+def spread(solid: np.ndarray, cells: np.ndarray, labels: np.ndarray, focal: float) -> np.ndarray:
+    """Give each cell the label of the sample that is nearest along the surface.
+
+    A geodesic distance transform in two sweeps, over the part of each row that is near a person.
+    A cell holds `distance << 8 | label`, so one minimum carries both.
+    """
+    rows, columns = solid.shape
+    spans = np.empty((rows, 2), np.int64)
+    for row in range(rows):
+        spans[row, 0], spans[row, 1] = columns, 0
+    # A border of one cell spares the sweeps any test for edges.
+    unreached = np.int32(SPREAD_MM << 8)
+    costs = np.empty((rows + 2, columns + 2), np.int32)
+    costs.fill(unreached)
+    for i in range(len(cells)):
+        row = np.int64(np.uint32(cells[i]) // np.uint32(columns))
+        column = cells[i] - row * columns
+        costs[row + 1, column + 1] = labels[i]
+        if labels[i]:
+            reach = int(min(1000 * SPREAD_MARGIN_M * focal / solid[row, column], columns)) + 1
+            left, right = max(column - reach, 0), min(column + reach + 1, columns)
+            for near in range(
+                np.uint64(max(row - reach, 0)), np.uint64(min(row + reach + 1, rows))
+            ):
+                spans[near, 0], spans[near, 1] = (
+                    min(spans[near, 0], left),
+                    max(spans[near, 1], right),
+                )
+
+    for row in range(rows):
+        first, last = occupied(solid[row])
+        spans[row, 0], spans[row, 1] = max(spans[row, 0], first), min(spans[row, 1], last)
+
+    found = np.zeros((rows, columns), np.uint8)
+    per_mm = int(65536 / max(focal, 1.0))
+    for way in (1, -1):
+        for step in range(rows):
+            row = step if way > 0 else rows - 1 - step
+            left, right = spans[row, 0], spans[row, 1]
+            here, before = solid[row], solid[min(max(row - way, 0), rows - 1)]
+            own, other, out = costs[row + 1, 1:], costs[row + 1 - way, 1:], found[row]
+            for at in range(np.uint64(left), np.uint64(right)):
+                z = np.int64(here[at])
+                cost = (z * per_mm >> 16) + STEP_COST * abs(z - np.int64(before[at]))
+                own[at] = min(own[at], other[at] + (cost << 8)) if z else unreached
+            for start, sweep in ((left, 1), (right - 1, -1)):
+                last, last_z = np.int64(unreached), 0
+                for k in range(right - left):
+                    at = np.uint64(start + sweep * k)
+                    z = np.int64(here[at])
+                    cost = (z * per_mm >> 16) + STEP_COST * abs(z - last_z)
+                    last, last_z = min(np.int64(own[at]), last + (cost << 8)), z
+                    own[at] = last
+            for at in range(np.uint64(left), np.uint64(right)):
+                out[at] = own[at] & 255 if here[at] else 0
+    return found

@@ -1,0 +1,96 @@
+"""How a grid of cells sits in the world, and depth pictures redrawn from it upright and to scale.
+
+The upright frame is the camera's, turned about its axis until up points at the top of the picture.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from depthforest.camera import Floor
+from depthforest.forest.canvas import FAR, IMAGE_AT, SIDE
+from depthforest.jit import kernel
+
+LEVELS_PER_MM = 0.08
+"""A byte holds 1.6 m either side of a picture's middle depth, in steps of 12.5 mm."""
+HIDDEN = 0
+"""Beyond the frame's edge reads as very near: like any occluder, the edge may hide more."""
+
+
+class Sight(NamedTuple):
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    cos: float
+    """Of the roll."""
+    sin: float
+    up_y: float
+    """Up in the upright frame, where it has no x."""
+    up_z: float
+    height_m: float
+    """0 if the floor is not known."""
+
+    @classmethod
+    def of(cls, lens: np.ndarray, floor: Floor | None, roll_deg: float) -> "Sight":
+        """`roll_deg` stands in for the floor's when there is none."""
+        fx, fy, cx, cy = lens.tolist()
+        roll = math.radians(floor.roll_deg if floor else roll_deg)
+        cos, sin = math.cos(roll), math.sin(roll)
+        if floor is None:
+            return cls(fx, fy, cx, cy, cos, sin, -1.0, 0.0, 0.0)
+        x, y, z = map(float, floor.up)
+        return cls(fx, fy, cx, cy, cos, sin, -math.hypot(x, y), z, float(floor.height_m))
+
+    @property
+    def rotation(self) -> np.ndarray:
+        """(3, 3), from the camera frame to the upright one."""
+        return np.array(((self.cos, self.sin, 0), (-self.sin, self.cos, 0), (0, 0, 1)))
+
+
+@kernel
+def byte(value: float) -> int:
+    return int(min(max(value, 0.0), 255.0))
+
+
+@kernel
+def height_byte(sight: Sight, y: float, z: float) -> int:
+    """Height above the floor in 1.25 cm steps from 1, or 0 when there is no floor."""
+    height = sight.up_y * y + sight.up_z * z + sight.height_m
+    return max(byte(80 * height), 1) if sight.height_m > 0 else 0
+
+
+@kernel
+def tilt_byte(sight: Sight) -> int:
+    return byte(20 + 8 * math.atan2(-sight.up_z, -sight.up_y)) if sight.height_m > 0 else 0
+
+
+@kernel
+def paint(
+    data: np.ndarray, solid: np.ndarray, sight: Sight, window: np.ndarray, height: int, width: int
+) -> None:
+    """Draw cells in the corner of a canvas.
+
+    `window` is the upright ray (x/z, y/z) of the first pixel, the step in it from one column to
+    the next, and the depth in metres that reads 128. Rows step at right angles to columns.
+    """
+    x, y, dx, dy = window[0], window[1], window[2], window[3]
+    x, y = sight.cos * x - sight.sin * y, sight.sin * x + sight.cos * y
+    dx, dy = sight.cos * dx - sight.sin * dy, sight.sin * dx + sight.cos * dy
+    # Cell positions have 16 bits of fraction.
+    du, dv = int(65536 * sight.fx * dx), int(65536 * sight.fy * dy)
+    gain, zero = int(65536 * LEVELS_PER_MM), int(1000 * window[4] - 128 / LEVELS_PER_MM)
+    rows, columns = np.uint64(solid.shape[0]), np.uint64(solid.shape[1])
+    for row in range(height):
+        u = int(65536 * (sight.fx * (x - row * dy) + sight.cx + 0.5))
+        v = int(65536 * (sight.fy * (y + row * dx) + sight.cy + 0.5))
+        at = IMAGE_AT + row * SIDE
+        for column in range(width):
+            r, c = np.uint64(v >> 16), np.uint64(u >> 16)
+            level = HIDDEN
+            if r < rows and c < columns:
+                z = np.int64(solid[r, c])
+                level = min(max((z - zero) * gain >> 16, 1), FAR) | (z - 1) >> 63 & FAR
+            data[np.uint64(at + column)] = level
+            u, v = u + du, v + dv
