@@ -1,10 +1,12 @@
-"""The two ways that kernels are compiled: cached on disk, and releasing the GIL."""
+"""What kernels share. All are cached on disk, and release the GIL."""
 
+import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, event
 from numba.extending import intrinsic
@@ -36,6 +38,19 @@ def prefetch(_context: Any, array: Any, byte: Any) -> Any:
         builder.call(function, [place, i32(0), i32(3), i32(1)])  # to read, and keep; data
 
     return numba.types.void(array, numba.types.int64), generate
+
+
+def lookup_table(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """Zeros that start on a cache line and, if they are many, on a huge page.
+
+    NumPy asks Linux for huge pages in any array of 4 MB or more, and random reads then seldom
+    miss the address cache. The spare pages are never touched, so they cost no memory.
+    """
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    page = 2**21 if size > 2**18 else 64
+    memory = np.zeros(size + 2 * page, np.uint8)
+    start = -memory.ctypes.data % page
+    return memory[start : start + size].view(dtype).reshape(shape)
 
 
 class _FirstCompile(event.Listener):

@@ -10,8 +10,7 @@ import numpy as np
 
 from depthforest.archive import expect, join_fields, split_fields
 from depthforest.forest.canvas import IMAGE_AT, ROWS_AT, Canvas
-from depthforest.forest.lanes import LANES, step
-from depthforest.jit import kernel
+from depthforest.jit import kernel, lookup_table, prefetch
 
 LEAF, PIXEL_TEST, ROW_TEST = 0, 1, 2
 TEST = np.dtype([("first", "<i2"), ("second", "<i2"), ("threshold", "i1"), ("kind", "u1")])
@@ -24,8 +23,8 @@ NODE = np.dtype([("first", "<i2"), ("second", "<i2"), ("link", "<i4")])
 `next = ~leaf_number`, so that the walk needs no branch.
 """
 MAX_NODES = 2**22
-BLOCK = 8 * LANES
-"""Samples walked in lock step: enough to overlap cache misses, few enough to finish together."""
+BLOCK = 256
+"""Samples walked in lock step: enough to overlap cache misses, few enough to stay in L1."""
 
 
 class Trees:
@@ -43,7 +42,7 @@ class Trees:
 
         children = np.concatenate(list(map(first_children, tests))) + np.repeat(self.roots, sizes)
         test_bits = (every["kind"] == ROW_TEST) << 8 | every["threshold"].astype(np.uint8)
-        self.nodes = np.zeros(len(every), NODE)
+        self.nodes = lookup_table((len(every),), NODE)
         self.nodes["first"] = np.where(is_leaf, 0, every["first"])
         self.nodes["second"] = np.where(is_leaf, 0, every["second"])
         self.nodes["link"] = np.where(is_leaf, -np.cumsum(is_leaf) << 9, children << 9 | test_bits)
@@ -92,22 +91,34 @@ def walk(
 ) -> None:
     """Move a block of samples down one level at a time, until all have reached a leaf.
 
-    No step depends on the one before it and none branches, so the processor keeps dozens of
-    node loads in flight.
+    No step depends on the one before it and none branches, and a sample's next node is fetched
+    while the others take their turn. Vector gathers measure no faster than these plain loads.
+    Unsigned indexes spare Numba's check for negative ones.
     """
-    count = len(positions)
-    padded = -(-count // LANES) * LANES
-    bases, at = np.full((2, padded), IMAGE_AT, np.int32), np.empty(padded, np.int32)
-    for i in range(count):
-        bases[0, i], bases[1, i] = IMAGE_AT + positions[i], ROWS_AT + i * row_width
-    for tree in range(len(roots)):
-        for i in range(padded):
-            at[i] = roots[tree] if i < count else -1
-        for block in range(0, padded, BLOCK):
-            walking = 1
-            while walking:
-                walking = 0
-                for start in range(block, min(block + BLOCK, padded), LANES):
-                    walking |= step(nodes, data, bases, at, start)
+    u = np.uint64
+    bases, at = np.empty(2 * BLOCK, np.uint32), np.empty(BLOCK, np.int64)
+    for start in range(0, len(positions), BLOCK):
+        count = min(BLOCK, len(positions) - start)
         for i in range(count):
-            leaves[tree, i] = ~at[i]
+            bases[2 * i] = IMAGE_AT + positions[start + i]
+            bases[2 * i + 1] = ROWS_AT + (start + i) * row_width
+        for tree in range(len(roots)):
+            for i in range(count):
+                at[i] = roots[tree]
+            all_arrived = 0
+            while all_arrived >= 0:
+                all_arrived = -1
+                for i in range(count):
+                    arrived = at[i] >> 63  # all ones once `at` is `~leaf`
+                    node = nodes[u(at[i] & ~arrived)]
+                    link = np.int64(node.link)
+                    base = np.int64(bases[u(2 * i + (link >> 8 & 1))])
+                    first = np.int64(data[u(base + node.first)])
+                    second = np.int64(data[u(base + node.second)])
+                    following = (link >> 9) + (first - second > np.int8(link))
+                    following ^= (following ^ at[i]) & arrived
+                    at[i] = following
+                    all_arrived &= following
+                    prefetch(nodes, 8 * following)
+            for i in range(count):
+                leaves[tree, start + i] = ~at[i]

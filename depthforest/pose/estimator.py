@@ -28,15 +28,17 @@ PLAIN, MIRRORED, BOTH = (False,), (True,), (False, True)
 
 
 class Profile(NamedTuple):
-    """How much work to spend on a person: cells in each view, before and in the last stage."""
+    """How much work to spend on a person."""
 
     early_cells: int
-    early_views: Views
     last_cells: int
-    last_views: Views
+    """In each view, before and in the last stage."""
+    early_views: Views = BOTH
+    """A single view alternates with the other from stage to stage."""
+    last_views: Views = BOTH
 
 
-PROFILES = {"default": Profile(90, BOTH, 160, BOTH), "fast": Profile(90, PLAIN, 120, PLAIN)}
+PROFILES = {"default": Profile(100, 170), "fast": Profile(75, 110, PLAIN, PLAIN)}
 
 
 class Memory(NamedTuple):
@@ -76,7 +78,7 @@ class Estimator:
     ) -> Estimate:
         """Find the skeleton in `self.crop`."""
         memory, model, profile = memory or Memory(), self.model, self.profile
-        context, sides = self.context(effort, memory)
+        context, sides = self.context(profile, effort, memory)
         cells = int(effort * profile.last_cells) + 1
         if readout == "parts":
             modes = self._part_modes(context, PART_CELLS * cells)
@@ -90,12 +92,13 @@ class Estimator:
         self.watch.lap("skeleton")
         return Estimate(joints, modes, lengths, sides)
 
-    def context(self, effort: float, memory: Memory) -> tuple[np.ndarray, float]:
+    def context(self, profile: Profile, effort: float, memory: Memory) -> tuple[np.ndarray, float]:
         """The joints that the last stage starts from, and the support for their sides."""
-        joints, sides, profile = NO_ESTIMATE, 0.0, self.profile
+        joints, sides, views = NO_ESTIMATE, 0.0, profile.early_views
+        cells = int(effort * profile.early_cells) + 1
         for stage in range(len(self.model.stages) - 1):
-            cells = int(effort * profile.early_cells) + 1
-            joints = self.vote(stage, joints, cells, profile.early_views)[:, 0].copy()
+            views = tuple(not mirrored for mirrored in views)
+            joints = self.vote(stage, joints, cells, views)[:, 0].copy()
             if stage == self.model.sides_stage:
                 sides = side_support(joints)
                 if memory.swaps_sides and memory.swaps_sides(joints, sides):

@@ -4,10 +4,8 @@ import numpy as np
 
 from depthforest.camera import Camera
 from depthforest.jit import kernel
-from depthforest.pose.estimator import PLAIN, Estimator, Memory
+from depthforest.pose.estimator import PLAIN, PROFILES, Estimator, Memory
 from depthforest.skeleton import PART_COUNT
-
-CONTEXT_EFFORT = 1.0
 
 
 @kernel
@@ -34,7 +32,7 @@ def label_pixels(
 ) -> np.ndarray:
     """Write the estimator's person's `pixels` into `labels`, and give their distributions."""
     crop = estimator.crop
-    context, _ = estimator.context(CONTEXT_EFFORT, Memory())
+    context, _ = estimator.context(PROFILES["fast"], 1.0, Memory())
     by_cell = estimator.probabilities(np.arange(crop.count, dtype=np.int32), context, PLAIN)
     cells = crop.cells_of(depth_mm, pixels, camera)
     return _spread(by_cell, by_cell.argmax(axis=1), cells, pixels, labels)

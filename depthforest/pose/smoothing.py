@@ -1,7 +1,8 @@
-"""Steady joints with little lag: the 1-euro filter (Casiez, Roussel and Vogel 2012).
+"""Steady joints with little lag: a low-pass filter whose cut-off rises when a joint moves.
 
-It is a low-pass filter whose cut-off rises with speed, so that a still joint is averaged over
-many frames and a fast one is followed at once.
+Movement is the running mean of the gap between measurement and output. Noise cancels in that
+mean and motion does not, so a still joint is averaged over seconds and a fast one is followed
+within a frame. The constants were chosen on rendered validation takes.
 """
 
 import math
@@ -10,33 +11,40 @@ import numpy as np
 
 from depthforest.jit import kernel
 
-REST_HZ = 0.5
-VELOCITY_HZ = 3.0
-HZ_PER_SQUARED_SPEED = 40.0
-"""Per (m/s)^2. Squaring the speed, unlike the paper, keeps noise from opening the filter."""
+REST_HZ, GAP_HZ, MOVING_HZ = 0.1, 1.0, 0.3
+"""The cut-off is `REST_HZ + MOVING_HZ * (mean gap / noise)^4`; the mean's own is `GAP_HZ`."""
+NOISE_M, DOUBT_M = 0.01, 0.1
+"""A sure joint's noise, and how much more a joint of no confidence has."""
 
 
 class Smoother:
     def __init__(self, joints: np.ndarray) -> None:
-        self._joints = joints.copy()
-        self._velocities = np.zeros_like(joints)
+        self._joints, self._gaps, self._frames = joints.copy(), np.zeros_like(joints), 1
 
     def step(self, joints: np.ndarray, confidence: np.ndarray, seconds: float) -> np.ndarray:
         """Take the (N, 3) joints measured `seconds` after the last, and give the smoothed ones."""
-        _step(self._joints, self._velocities, joints, seconds)
+        self._frames += 1  # at first, a plain mean of the frames so far settles soonest
+        _step(self._joints, self._gaps, joints, confidence, seconds, 1 / self._frames)
         return self._joints.copy()
 
 
 @kernel
-def _step(smooth: np.ndarray, velocities: np.ndarray, joints: np.ndarray, seconds: float) -> None:
-    follow = 1 - math.exp(-2 * math.pi * VELOCITY_HZ * seconds)
+def _step(
+    smooth: np.ndarray,
+    gaps: np.ndarray,
+    joints: np.ndarray,
+    confidence: np.ndarray,
+    seconds: float,
+    least_share: float,
+) -> None:
+    follow = 1 - math.exp(-2 * math.pi * GAP_HZ * seconds)
     for joint in range(len(joints)):
-        squared_speed = 0.0
+        movement = 0.0
         for i in range(3):
-            velocity = (joints[joint, i] - smooth[joint, i]) / max(seconds, 1 / 30)
-            velocities[joint, i] += follow * (velocity - velocities[joint, i])
-            squared_speed += velocities[joint, i] ** 2
-        cut_off = REST_HZ + HZ_PER_SQUARED_SPEED * squared_speed
-        share = 1 - math.exp(-2 * math.pi * cut_off * seconds)
+            gaps[joint, i] += follow * (joints[joint, i] - smooth[joint, i] - gaps[joint, i])
+            movement += gaps[joint, i] ** 2
+        movement /= NOISE_M**2 + (DOUBT_M * (1 - confidence[joint])) ** 2
+        cut_off = REST_HZ + MOVING_HZ * movement**2
+        share = max(1 - math.exp(-2 * math.pi * cut_off * seconds), least_share)
         for i in range(3):
             smooth[joint, i] += share * (joints[joint, i] - smooth[joint, i])

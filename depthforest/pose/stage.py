@@ -17,6 +17,7 @@ import numpy as np
 
 from depthforest.archive import expect
 from depthforest.forest.trees import Trees
+from depthforest.jit import lookup_table
 from depthforest.skeleton import JOINT_COUNT, PART_COUNT
 
 LOG_WEIGHTS_AT, PULLS_AT, VOTE_FIELDS = 3 * JOINT_COUNT, 4 * JOINT_COUNT, 5 * JOINT_COUNT
@@ -63,8 +64,6 @@ class Stage:
 
 
 def _padded(table: np.ndarray, width: int) -> np.ndarray:
-    memory = np.zeros(len(table) * width + 64, np.int8)
-    start = -memory.ctypes.data % 64
-    padded = memory[start : start + len(table) * width].reshape(-1, width)
+    padded = lookup_table((len(table), width), np.int8)
     padded[:, : table.shape[1]] = table
     return padded

@@ -17,11 +17,11 @@ from depthforest.skeleton import JOINT_COUNT, MIRRORED_JOINTS, PARENTS, JointSta
 
 FORGET_POSE_S = 0.4
 """After a longer gap, the last pose says nothing of this one."""
-MAX_SIDE_BELIEF_S = 0.25
+MAX_SIDE_BELIEF_S = 0.5
 """It takes this long, at full evidence against, to turn a person front to back."""
 LENGTH_PRIOR, LENGTH_MEMORY = 2.0, 200.0
 """Frames' worth of weight: of the usual proportions at first, and of a learned length at most."""
-BONE_SLACK = 0.08
+BONE_SLACK = 0.03
 TRACKED_ABOVE, NOT_TRACKED_BELOW = 0.5, 0.1
 _NOT_TRACKED, _INFERRED, _TRACKED = map(int, JointState)
 

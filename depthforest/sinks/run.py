@@ -10,10 +10,10 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from numba.core import event
 from tqdm import tqdm
 
 from depthforest.errors import DepthforestError
+from depthforest.jit import compile_notice
 from depthforest.sinks.base import GUESSED_DEPTH, Quit, Sink, Take, TrackedFrame
 from depthforest.sinks.interrupts import Interrupts
 from depthforest.sinks.outputs import Output, Outputs
@@ -49,20 +49,6 @@ def say(text: str) -> None:
     """A line on standard error, clear of the progress bar. Nobody need be listening."""
     with suppress(OSError):
         tqdm.write(f"depthforest: {text}", file=sys.stderr)
-
-
-class _CompileNotice(event.Listener):
-    """Numba reports a compilation only when its cache on disk lacks the code."""
-
-    said = False
-
-    def on_start(self, event: object) -> None:
-        if not self.said:
-            say("compiling for this computer; only the first run takes this long")
-        self.said = True
-
-    def on_end(self, event: object) -> None:
-        pass
 
 
 def _read_ahead(source: Source) -> Generator[Frame | None, None, None]:
@@ -148,8 +134,7 @@ def track(
     """Open a source, make the tracker that suits it, and `run`."""
     if budget_fps is not None and not budget_fps > 0:
         raise DepthforestError(f"--fps is {budget_fps}; give a number of frames a second")
-    notice = event.install_listener("numba:compile", _CompileNotice())
-    with notice, open_source(spec, **source_options) as source:
+    with compile_notice(say), open_source(spec, **source_options) as source:
         options = dict(tracker_options)
         if source.guessed_depth and not options.get("model"):
             options["model"] = "webcam"

@@ -31,8 +31,8 @@ class PacedWebcam:
         if self.path.exists():
             # A reader of our own frees the thread if nobody has opened the pipe yet.
             reader = os.open(self.path, os.O_RDONLY | os.O_NONBLOCK)
-            self._unplugged.set()
             self.path.unlink()
+            self._unplugged.set()
             self._thread.join(0.2)
             os.close(reader)
             self._thread.join(5)

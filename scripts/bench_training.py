@@ -1,0 +1,56 @@
+"""How fast trees grow, in candidate tests a second a core; and with --dask, 1 worker against 2."""
+
+import argparse
+import tempfile
+import time
+from pathlib import Path
+
+from depthforest.forest.growing import Grower
+from depthforest.forest.patches import LocalShards
+from depthforest.synthetic.config import read_with_data
+from depthforest.training.body import keep_crops, train_body
+from depthforest.training.cluster import cluster_store
+from depthforest.training.config import StageConfig, TrainConfig
+from depthforest.training.crops import shard_frames, training_crops
+from depthforest.training.examples import make_patches
+
+QUICK = Path(__file__).parents[1] / "configs" / "quick.toml"
+
+
+def growth_rates(config: TrainConfig) -> None:
+    frames = shard_frames(config.data)[:8]
+    shards = LocalShards(
+        [make_patches(training_crops(config.data, f), None, 100, [0]) for f in frames]
+    )
+    Grower(shards, StageConfig(depth=2)).grow(0)  # loads the compiled code
+    for candidates in (96, 256, 1000):
+        grower = Grower(shards, StageConfig(candidates=candidates))
+        start = time.process_time()
+        grower.grow(0)
+        rate = grower.evaluations / (time.process_time() - start)
+        print(f"{candidates} candidates a node: {rate / 1e6:.0f} million evaluations a CPU second")
+
+
+def cluster_times(config: TrainConfig) -> None:
+    from distributed import LocalCluster
+
+    for workers in (1, 2):
+        options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+        with (
+            LocalCluster(n_workers=workers, **options) as cluster,
+            cluster_store(cluster.scheduler_address) as store,
+            tempfile.TemporaryDirectory() as work,
+        ):
+            start = time.perf_counter()
+            train_body(config, store, keep_crops(config, store), Path(work), workers)
+            print(f"{workers} Dask workers: {time.perf_counter() - start:.0f} s")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("config", nargs="?", type=Path, default=QUICK)
+    parser.add_argument("--dask", action="store_true")
+    arguments = parser.parse_args()
+    (cluster_times if arguments.dask else growth_rates)(
+        read_with_data(TrainConfig, arguments.config)
+    )

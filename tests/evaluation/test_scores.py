@@ -1,0 +1,68 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from depthforest.evaluation.scores import align, average_precision, joint_scores, part_scores
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_average_precision_by_hand():
+    hits, confidence = np.array([True, True, False, False]), np.array([0.9, 0.5, 0.7, 0.1])
+    assert average_precision(hits, confidence) == pytest.approx((1 + 2 / 3) / 4)
+
+
+def test_nobody_found_is_a_miss_and_no_label_is_left_out():
+    errors = np.array([0.05, 0.2, np.nan, 0.01])[:, None, None] * (1, 0, 0)
+    scores = joint_scores(["head"], errors, np.array([[1], [1], [1], [0]], bool), np.ones((4, 1)))
+    assert scores["within_10cm"] == 33.3
+    assert scores["joints"]["head"]["mean_cm"] == 12.5
+
+
+def test_alignment_comes_from_other_subjects_and_is_limited():
+    errors = np.array([0.05, 0.05, 0.4])[:, None, None] * (1, 0, 0)
+    np.testing.assert_allclose(align(errors, np.array([1, 1, 2]))[:, 0, 0], [-0.1, -0.1, 0.35])
+
+
+def test_part_accuracy_is_a_mean_over_parts_and_counts_unlabelled_pixels():
+    confusion = np.zeros((32, 32), int)
+    confusion[1, 1], confusion[2, 2], confusion[2, 0] = 900, 5, 5
+    assert part_scores(confusion)["mean_part_accuracy"] == 75
+
+
+def test_evaluate_reads_shards_and_writes_a_report(cli, tmp_path):
+    result = cli("evaluate", ROOT / "data/synthetic/sample", "--report", "out", "--json")
+    assert json.loads(result.stdout) == json.loads((tmp_path / "out/scores.json").read_text())
+    for name in ("samples", "worst", "joints", "confusion"):
+        assert np.std(Image.open(tmp_path / "out" / f"{name}.png")) > 10
+    assert (
+        "--overwrite" in cli("evaluate", ROOT / "data/synthetic/sample", "--report", "out").stderr
+    )
+
+
+def test_evaluate_agrees_with_the_outside_scorer(cli, shared):
+    ours = json.loads(cli("evaluate", shared / "real/labelled/eval", "--align", "--json").stdout)
+    command = [sys.executable, "-B", shared / "tools/score.py", "eval"]
+    theirs = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    assert ours["within_10cm"] == pytest.approx(theirs["aligned"], abs=0.11)
+    assert ours["sides_swapped"] == pytest.approx(theirs["sides_swapped"], abs=0.11)
+
+
+def test_demo_writes_an_animation_and_the_frame_rate(cli, tmp_path):
+    result = cli("demo", "--frames", 6, "--out", "demo.gif")
+    assert "frames a second with 2.0 people" in result.stdout
+    assert Image.open(tmp_path / "demo.gif").n_frames > 1
+    assert "--overwrite" in cli("demo", "--out", "demo.gif").stderr
+
+
+@pytest.mark.parametrize(("fps", "status"), [(0.01, 0), (1e6, 1)])
+def test_bench_exits_by_the_budget(cli, fps, status):
+    result = cli("bench", "--frames", 3, "--fps", fps)
+    assert result.returncode == status
+    assert "mean shift" in result.stdout
+    assert ("OVER" in result.stdout) == status

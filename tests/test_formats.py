@@ -1,0 +1,94 @@
+"""Files of each released version keep opening, and damaged ones get one line."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import depthforest as df
+from depthforest import archive
+from depthforest.pose.estimator import PROFILES, Estimator
+from depthforest.pose.model import KIND, load_model
+from depthforest.synthetic.config import read_with_data
+from depthforest.synthetic.shards import read_frames
+from depthforest.training.body import portable
+from depthforest.training.config import TrainConfig
+from depthforest.training.crops import cut_person
+
+DATA = Path(__file__).parent / "data"
+MODEL = DATA / "body-v1.dfm"
+
+
+def joints_by(path):
+    estimator = Estimator(load_model(path), PROFILES["default"])
+    cut_person(
+        estimator.crop, next(read_frames(DATA / "frames-v1.shard")), np.random.default_rng(0)
+    )
+    return estimator.estimate().joints[:, :3]
+
+
+def test_a_version_1_model_gives_the_joints_that_it_gave():
+    expected = json.loads((DATA / "body-v1.json").read_text())
+    assert np.median(np.linalg.norm(joints_by(MODEL) - expected, axis=1)) < 1
+
+
+@pytest.mark.parametrize(("mark", "ending"), [("", "\n"), ("\ufeff", "\r\n")])
+def test_a_version_1_config_means_what_it_meant(tmp_path, mark, ending):
+    text = mark + (DATA / "train-v1.toml").read_text()
+    (tmp_path / "saved.toml").write_text(text, encoding="utf-8", newline=ending)
+    assert (
+        portable(read_with_data(TrainConfig, tmp_path / "saved.toml")) == load_model(MODEL).config
+    )
+
+
+def test_cut_or_altered_bytes_are_refused_or_harmless(tmp_path):
+    rng, whole, refused = np.random.default_rng(0), MODEL.read_bytes(), 0
+    for trial in range(60):
+        data = bytearray(whole[: rng.integers(len(whole))] if trial % 2 else whole)
+        data[rng.integers(len(data))] ^= 0xFF
+        (path := tmp_path / f"{trial}.dfm").write_bytes(data)
+        try:
+            assert (joints_by(path) == joints_by(MODEL)).all()
+        except df.DepthforestError as error:
+            refused += str(path) in str(error) and "\n" not in str(error)
+    assert refused > 50
+
+
+def test_any_contents_that_load_are_safe_to_run(tmp_path):
+    rng, outcomes = np.random.default_rng(0), set()
+    with archive.read_archive(MODEL, KIND, 1) as (header, arrays):
+        pass
+    for trial, name in enumerate([*arrays] * 2):
+        noise = rng.integers(-(2**15), 2**15, arrays[name].shape).astype(arrays[name].dtype)
+        altered = arrays[name][..., :-1] if trial >= len(arrays) else noise
+        archive.write_archive(
+            path := tmp_path / f"{trial}.dfm", KIND, 1, header, arrays | {name: altered}
+        )
+        try:
+            assert np.isfinite(joints_by(path)).all()
+            outcomes.add("ran")
+        except df.DepthforestError:
+            outcomes.add("refused")
+    assert outcomes == {"ran", "refused"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "version", "named"), [(KIND, 2, "upgrade depthforest"), ("shard", 1, "give a body")]
+)
+def test_another_kind_or_a_newer_version_is_named(tmp_path, kind, version, named):
+    archive.write_archive(tmp_path / "m.dfm", kind, version, {}, {})
+    with pytest.raises(df.DepthforestError, match=named):
+        load_model(tmp_path / "m.dfm")
+
+
+def test_pickles_and_oversized_archives_are_refused(tmp_path, monkeypatch):
+    (path := tmp_path / "m.dfm").write_bytes(MODEL.read_bytes())
+    with zipfile.ZipFile(path, "a") as file, file.open("more.npy", "w") as member:
+        np.save(member, np.array([{}]))
+    with pytest.raises(df.DepthforestError, match="allow_pickle=False"):
+        load_model(path)
+    monkeypatch.setattr(archive, "MAX_UNPACKED_BYTES", 1000)
+    with pytest.raises(df.DepthforestError, match="unpacks to over"):
+        load_model(path)
