@@ -18,7 +18,7 @@ ARRIVED_ODDS = 2.0
 """Log odds for a candidate that stands wholly in front of the known background."""
 HINT_ODDS = 2.0
 """Log odds for or against a sample being part of such a person."""
-CLUTTER_ODDS, CLUTTER_SLACK_M, RECHECK_EVERY = -3.0, 0.05, 5
+CLUTTER_ODDS, CLUTTER_SLACK_M, RECHECK_EVERY = -2.2, 0.05, 5
 """A sample this unlike a person is classified only every few frames while its depth holds."""
 
 

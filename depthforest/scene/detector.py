@@ -22,6 +22,10 @@ SPARSE_FILL, SPARSE_SPACING = 0.2, 1.35
 """A frame with few readings has had its background removed, and needs fewer samples."""
 WHOLE, WHOLE_CUT_OUT = 0.8, 0.3
 """The share of a segment from which the rest is taken to be the same person's."""
+CUT_OUT_ODDS = 3.0
+"""For the likeliest candidate in a cut-out: what a camera cuts out is nearly always a person."""
+ONE_BODY_M2, SHARING_ODDS = 1.1, -3.0
+"""Against all but the likeliest candidate on a segment that is too small for two people."""
 
 
 class Survey(NamedTuple):
@@ -89,7 +93,9 @@ class Detector:
         candidates = propose(ballot, area_m2)
         rows = measure(samples, ballot, candidates, sight, area_m2)
         odds = judge(model.people, canvas, solid, sight, candidates.trunks, rows)
-        return Findings(floor, survey, ballot, candidates, odds)
+        findings = Findings(floor, survey, ballot, candidates, odds)
+        _apply_priors(findings)
+        return findings
 
     def outline(
         self, findings: Findings, chosen: list[int], hints: np.ndarray | None = None
@@ -105,3 +111,18 @@ class Detector:
         share = WHOLE_CUT_OUT if cut_out else WHOLE
         complete(labels, samples.segments, findings.ballot.segments[0], share)
         return spread(solid, samples.cells, labels, sight.fx)
+
+
+def _apply_priors(findings: Findings) -> None:
+    """Adjust the odds in place for what the trees, which judge candidates one by one, miss."""
+    _, survey, ballot, candidates, odds = findings
+    if survey.cut_out and len(odds):
+        odds[odds.argmax()] += CUT_OUT_ODDS
+    if len(odds) > 1:
+        segments = survey.samples.segments[ballot.voters[candidates.support.argmax(axis=1)]]
+        taken = set()
+        for index in np.argsort(-odds).tolist():
+            segment = segments[index]
+            if segment in taken and ballot.segments[0, segment] * survey.area_m2 < ONE_BODY_M2:
+                odds[index] += SHARING_ODDS
+            taken.add(segment)

@@ -8,6 +8,7 @@ import numpy as np
 
 from depthforest.camera import Camera, Floor
 from depthforest.scene import mounting
+from depthforest.scene.alone import Loner
 from depthforest.scene.background import Background
 from depthforest.scene.detector import Detector, Findings
 from depthforest.scene.floor import find_planes, follow_plane
@@ -70,6 +71,7 @@ class PeopleFinder:
         self._roll = self._given_roll or 0.0
         self._settled = False
         """Whether people were seen upright under the present mounting, and under no better one."""
+        self._loner: Loner | None = None
         self._frames = self._tried = 0
         self._now, self._timestamp = 0.0, math.nan
 
@@ -80,26 +82,32 @@ class PeopleFinder:
         self._now += step if 0 < step < math.inf else FRAME_S
 
         cells = self._grid.shrink(depth_mm)
+        if self._loner and (followed := self._loner.follow(cells, self._grid.lens)):
+            self._loner, people = followed
+            sighting = Sighting(self._loner.chest, self._loner.odds)
+            matches = self._identities.advance([sighting], self._now)
+            return self._scene(depth_mm, cells, people, matches, None)
+
         findings, self._settled, self._tried = self._detect(cells)
         sightings, hints = self._sightings(findings)
-        scene, people = self._scene(
-            depth_mm, cells, findings, self._identities.advance(sightings, self._now), hints
-        )
+        matches = self._identities.advance(sightings, self._now)
+        people, self._loner = self._outline(findings, sightings, matches, hints)
         self._background.learn(cells, findings, people)
         self._frames, self._floor = self._frames + 1, findings.floor
         if findings.floor:
             self._last_floor = findings.floor
             if self._given_roll is None and self._settled:
                 self._roll = findings.floor.roll_deg
-        return scene
+        return self._scene(depth_mm, cells, people, matches, findings.floor)
 
     def look(self, depth_mm: np.ndarray) -> Scene:
-        """What `update` would find in this frame. Nothing is remembered."""
+        """Find the people in a frame, and remember nothing of it."""
         cells = self._grid.shrink(depth_mm)
         findings, _, _ = self._detect(cells)
         sightings, hints = self._sightings(findings)
         matches = self._identities.match(sightings, self._now + FRAME_S)
-        return self._scene(depth_mm, cells, findings, matches, hints)[0]
+        people, _ = self._outline(findings, sightings, matches, hints)
+        return self._scene(depth_mm, cells, people, matches, findings.floor)
 
     def _detect(self, cells: np.ndarray) -> tuple[Findings, bool, int]:
         """The findings under the best mounting, and the next `_settled` and `_tried`."""
@@ -142,16 +150,30 @@ class PeopleFinder:
         ]
         return sightings, hints
 
+    def _outline(
+        self,
+        findings: Findings,
+        sightings: list[Sighting],
+        matches: list[Match],
+        hints: np.ndarray | None,
+    ) -> tuple[np.ndarray, Loner | None]:
+        """The owners of the cells, and the person to follow if they are all that is in view."""
+        people = self._detector.outline(findings, [match.sighting for match in matches], hints)
+        bare = findings.survey.cut_out and not findings.floor
+        if bare and len(matches) == 1 and self._identities.count <= 1:
+            chest, odds = sightings[matches[0].sighting].chest, matches[0].belief
+            if found := Loner.of(findings.survey.solid, self._grid.lens, people, chest, odds):
+                return found[1], found[0]
+        return people, None
+
     def _scene(
         self,
         depth_mm: np.ndarray,
         cells: np.ndarray,
-        findings: Findings,
+        people: np.ndarray,
         matches: list[Match],
-        hints: np.ndarray | None,
-    ) -> tuple[Scene, np.ndarray]:
-        """Also gives the owners of the cells."""
-        people = self._detector.outline(findings, [match.sighting for match in matches], hints)
+        floor: Floor | None,
+    ) -> Scene:
         owners, boxes = self._grid.enlarge(people, len(matches), cells, depth_mm)
         bodies = [
             Body(match.id, box, 1 / (1 + math.exp(-match.belief)))
@@ -160,7 +182,6 @@ class PeopleFinder:
         ]
         if len(bodies) < len(matches):  # Someone got no pixels.
             owners = np.cumsum([0, *(box[2] > 0 for box in boxes)], dtype=np.uint8)[owners]
-        floor, sight = findings.floor, findings.survey.sight
-        return Scene(
-            owners, bodies, floor, floor.up if floor else (sight.sin, -sight.cos, 0.0)
-        ), people
+        roll = math.radians(self._roll)
+        up = floor.up if floor else (math.sin(roll), -math.cos(roll), 0.0)
+        return Scene(owners, bodies, floor, up)

@@ -11,6 +11,8 @@ GATE_M, GATE_M_PER_S, MAX_GATE_M = 0.4, 1.0, 1.5
 COAST_S = 1.0
 """For how long a hidden person is taken to keep walking."""
 SPEED_LAG_S, BELIEF_LAG_S = 0.15, 0.2
+ACCEPTED = 0.8
+"""Log odds from which a track is a person: a ghost in an empty room is worse than a late find."""
 SURE, DOUBTFUL, IGNORED = 5.0, -1.5, -5.0
 """Log odds: the most that a frame counts for; where a person is let go; not worth a track."""
 
@@ -51,6 +53,11 @@ class Identities:
         self._tracks: list[_Track] = []
         self._last_id = 0
 
+    @property
+    def count(self) -> int:
+        """How many people are in view, or lately were."""
+        return sum(track.id > 0 for track in self._tracks)
+
     def match(self, sightings: list[Sighting], now: float) -> list[Match]:
         """What `advance` would say."""
         copy = Identities()
@@ -69,7 +76,7 @@ class Identities:
                 self._tracks.append(track := _Track(chest, now, min(odds, SURE)))
             else:
                 continue
-            track.shown = track.belief > (DOUBTFUL if track.shown else 0)
+            track.shown = track.belief > (DOUBTFUL if track.shown else ACCEPTED)
             if track.shown:
                 people.append((track, index))
         people = sorted(people, key=lambda person: -person[0].belief)[:MAX_PEOPLE]

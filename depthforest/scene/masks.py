@@ -10,13 +10,15 @@ from depthforest.jit import kernel
 from depthforest.scene.candidates import Candidates
 from depthforest.scene.grid import occupied
 from depthforest.scene.model import CHEST, HEAD, PELVIS, Boosted
-from depthforest.scene.pixels import DECIDED, Ballot
+from depthforest.scene.pixels import Ballot
 from depthforest.scene.samples import FILL, HEIGHT, TILT, Samples
 from depthforest.scene.sight import byte
 
 RELATIONS = 24
 LIMB_REACH_M = 1.5
 """From the chest."""
+UNLIKELY = -3.0
+"""Log odds below which a sample is nobody's, unless much of its segment is a person."""
 STEP_COST = 3
 """In spreading a label, a millimetre of depth counts as this many across the picture."""
 SPREAD_MM = 800
@@ -73,7 +75,7 @@ def _relate(
     gaps, count = np.empty(people), 0
     for i in range(active):
         s = np.uint32(segments[i])
-        if odds[i] <= -DECIDED and sizes[1, s] < 0.3 * sizes[0, s]:
+        if odds[i] < UNLIKELY and sizes[1, s] < 0.25 * sizes[0, s]:
             continue
         x, y, z, v = points[0, i], points[1, i], points[2, i], voter_of[i] - 1
         for k in range(people):

@@ -68,7 +68,8 @@ def evidence(findings: Findings, lying_counts: bool) -> float:
             fits = (rise > 0.75 and 0.3 < hips < 1.3) or (
                 lying_counts and rise > -0.5 and hips < 0.9
             )
-        total += fits * odds
+        # A floor that is fitted badly, from a thin strip, still has its people.
+        total += odds * (1.0 if fits else 0.5 * (lying_counts and findings.floor is not None))
     return total
 
 

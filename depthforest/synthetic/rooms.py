@@ -31,18 +31,22 @@ def render_room(config: DataConfig, index: int, camera: Camera = CAMERA) -> Labe
 
 
 def render_views(
-    config: DataConfig, index: int, cameras: Sequence[Camera], cut_out: bool = False
+    config: DataConfig, index: int, cameras: Sequence[Camera], kind: str = "room"
 ) -> Iterator[LabelledFrame]:
     """A room from a different place with each camera. It is arranged for the first.
 
-    A `cut_out` holds people in any pose and stray things, as if its background had been removed.
+    A "cut-out" holds people in any pose and stray things, as if its background had been removed.
+    In a "lounge" a few people sit or lie.
     """
-    rng = stream(config.seed, config.split, "cut-out" if cut_out else "room", index)
+    rng = stream(config.seed, config.split, kind, index)
+    cut_out = kind == "cut-out"
     height_m, tilt, roll = _random_mount(rng)
     pan = rng.normal(0, 6) if rng.random() < 0.4 else rng.uniform(-45, 45)
     view = View(cameras[0], aim(tilt, pan, roll), (0, height_m, 0))
     layout = Layout(view, rng, 6.0 if cut_out else rng.uniform(2.8, 7.0))
-    (_fill_cut_out if cut_out else _fill_room)(layout, config, rng)
+    {"room": _fill_room, "cut-out": _fill_cut_out, "lounge": _fill_lounge}[kind](
+        layout, config, rng
+    )
     for number, camera in enumerate(cameras):
         if number:
             height_m, tilt, roll = _random_mount(rng)
@@ -57,6 +61,15 @@ def _fill_room(layout: Layout, config: DataConfig, rng: Generator) -> None:
         if len(layout.people) < count:
             _add_person(layout, config, rng)
     furnish(layout, rng, rng.uniform(0.3, 1.3) * (1 if count else 1.6))
+
+
+def _fill_lounge(layout: Layout, config: DataConfig, rng: Generator) -> None:
+    for _ in range(rng.integers(1, 4)):
+        if rng.random() < 0.65:
+            layout.add_lying(random_figure(config, rng, "lying"), raised=rng.random() < 0.7)
+        else:
+            layout.add_seated(random_figure(config, rng, "sitting"))
+    furnish(layout, rng, rng.uniform(0.2, 0.7))
 
 
 def _fill_cut_out(layout: Layout, config: DataConfig, rng: Generator) -> None:

@@ -15,6 +15,7 @@ from depthforest.forest.forest import Forest
 from depthforest.forest.growing import Grower
 from depthforest.forest.patches import LocalShards, Patches
 from depthforest.forest.settings import ForestConfig
+from depthforest.scene import evidence
 from depthforest.scene.grid import MAX_CELLS_A_SIDE
 from depthforest.scene.model import MODES, TARGETS, Boosted, FinderModel
 from depthforest.scene.pixels import DECIDED
@@ -30,6 +31,7 @@ Result = TypeVar("Result")
 class FinderConfig(Section):
     """The `[finder]` table."""
 
+    lounges: int = Field(0, ge=0, le=1_000_000)
     pixel_share: float = Field(0.4, gt=0, le=1)
     voter_share: float = Field(0.4, gt=0, le=1)
     pixels: BoostConfig = BoostConfig()
@@ -49,7 +51,7 @@ class FinderRecipe(Section):
 
 def train_finder(recipe: FinderRecipe, workers: int = 1) -> FinderModel:
     """Candidates are judged in the rooms' mirror images, which the first trees have not seen."""
-    rooms = range(recipe.data.frames)
+    rooms = range(recipe.data.frames + recipe.finder.lounges)
     pixels, voters = train_sample_trees(recipe, rooms, workers)
     return FinderModel(pixels, voters, *train_judges(recipe, rooms, pixels, voters, workers))
 
@@ -96,7 +98,14 @@ def train_judges(
     _require(sum(len(shard.labels) for shard in pairs) * len(portraits))
     rows_only = recipe.finder.masks.model_copy(update={"context_share": 1.0})
     return (
-        boost(portraits, recipe.finder.people, (recipe.seed, 2), "people", workers),
+        boost(
+            portraits,
+            recipe.finder.people,
+            (recipe.seed, 2),
+            "people",
+            workers,
+            evidence.DECIDED + 1,
+        ),
         boost(pairs, rows_only, (recipe.seed, 3), "masks", workers),
     )
 

@@ -100,11 +100,17 @@ class Shot(NamedTuple):
 
 
 def shoot(data: DataConfig, rooms: range) -> Iterator[Shot]:
-    """Several views of each room, since furnishing one takes longer than drawing it."""
+    """Several views of each room, since furnishing one takes longer than drawing it.
+
+    Rooms from `data.frames` on are lounges: people at rest are the hardest, and need more examples.
+    """
     for number in rooms:
         rng = stream(data.seed, data.split, "shots", number)
         cameras = [_random_camera(rng) for _ in range(VIEWS)]
-        for frame in render_views(data, number, cameras, cut_out=number % CUT_OUT_EVERY == 0):
+        kind = (
+            "lounge" if number >= data.frames else "room" if number % CUT_OUT_EVERY else "cut-out"
+        )
+        for frame in render_views(data, number, cameras, kind):
             grid = Grid(frame.camera)
             cells = grid.shrink(frame.depth_mm)
             at = {name: frame.joints[:, index] for name, index in JOINT.items()}
