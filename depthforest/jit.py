@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import numba
 import numpy as np
@@ -11,22 +11,21 @@ from llvmlite import ir
 from numba.core import cgutils, event
 from numba.extending import intrinsic
 
-Function = TypeVar("Function", bound=Callable)
+Kernel = Callable[..., Any]
+"""Numba takes Python's and NumPy's numbers alike, which annotations cannot say."""
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Callable) -> Kernel:
     """Compile with exact floating-point arithmetic."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
 
 
-def vector_kernel(function: Function) -> Function:
+def vector_kernel(function: Callable) -> Kernel:
     """Compile with freedom to reorder sums, so that they vectorise. Not for NaN or infinity."""
-    compile_ = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
-    return cast(Function, compile_(function))
+    return numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)(function)
 
 
-@intrinsic
-def prefetch(_context: Any, array: Any, byte: Any) -> Any:
+def _prefetch(_context: Any, array: Any, byte: Any) -> Any:
     """`prefetch(array, byte)` starts to load the cache line at that byte, and does not wait."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -38,6 +37,9 @@ def prefetch(_context: Any, array: Any, byte: Any) -> Any:
         builder.call(function, [place, i32(0), i32(3), i32(1)])  # to read, and keep; data
 
     return numba.types.void(array, numba.types.int64), generate
+
+
+prefetch: Kernel = intrinsic(_prefetch)
 
 
 def lookup_table(shape: tuple[int, ...], dtype: Any) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The tuned tree walk against a plain one, on the shipped trees; and the limits set by the caches."""
+"""The tuned tree walk against a plain one on the shipped trees, and the limits of the caches."""
 
 import time
 from collections.abc import Callable
@@ -74,7 +74,7 @@ def main() -> None:
             for chains in (1, 64)
         )
         print(
-            f"a load from {name} ({size // 1000} kB): {latency:.2f} ns alone, {throughput:.2f} overlapped"
+            f"{name}, {size // 1000} kB: {latency:.2f} ns a load, {throughput:.2f} overlapped"
         )
 
 

@@ -58,7 +58,7 @@ def fit_modes(drawn: Drawn, radius: float, modes: np.ndarray, first: int, last: 
                 vote.target = j
                 vote.x, vote.y, vote.z = round(best[0]), round(best[1]), round(best[2])
                 # One sample always agrees with itself, so small leaves would look too sure.
-                vote.weight = round(255 * max(best[3] - 1, 0) / (n + 1))
+                vote.weight = round(255 * max(float(best[3]) - 1, 0.0) / (n + 1))
                 for i in range(n):
                     dx, dy = points[0, i] - best[0], points[1, i] - best[1]
                     dz = points[2, i] - best[2]

@@ -142,8 +142,8 @@ def _cluster(offsets: np.ndarray, samples: np.ndarray, reach: float, key: int) -
         nearest.fill(1e30)
         for c in range(CLUSTERS):
             distances.fill(0)
-            for d in dimensions:
-                values, middle, weight = points[d], centres[c, d], weights[d // 3]
+            for used in dimensions:
+                values, middle, weight = points[used], centres[c, used], weights[used // 3]
                 for i in range(n):
                     distances[i] += weight * (values[i] - middle) * (values[i] - middle)
             for i in range(n):

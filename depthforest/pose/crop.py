@@ -324,7 +324,7 @@ def _cells_of(
         row, column, ahead = _locate(axes, distance, (u - cx) / fx, (v - cy) / fy)
         z = depth_mm[v, u] * 0.1 * ahead - distance
         r, c = int(row + 0.5) - origin, int(column + 0.5) - origin
-        best = np.int64(numbers[r, c])
+        best = int(numbers[r, c])
         if best < 0 or abs(points[2, best] - z) > 4:
             best, least = -1, math.inf
             for near_r in range(r - 1, r + 2):

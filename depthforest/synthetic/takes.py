@@ -9,7 +9,7 @@ import numpy as np
 from depthforest.skeleton import JOINT
 from depthforest.synthetic.config import DataConfig
 from depthforest.synthetic.figure import random_body, stream
-from depthforest.synthetic.mesh import box, turn
+from depthforest.synthetic.mesh import Figure, box, turn
 from depthforest.synthetic.motion import play_bvh
 from depthforest.synthetic.render import LabelledFrame, render
 from depthforest.synthetic.rooms import CAMERA
@@ -27,7 +27,7 @@ def render_take(
     The person is about 3 m away and faces the camera, give or take 30 degrees, on average.
     """
     rng = stream(config.seed, config.split, "take", index)
-    figures = []
+    figures: list[Figure] = []
     for time_s, figure in islice(play_bvh(random_body(config, rng), path), 20 * frames):
         while len(figures) < min(time_s * FPS + 0.5, frames):
             figures.append(figure)

@@ -43,7 +43,7 @@ def _observe(model: BodyModel, crops: Crops, readout: str) -> tuple[np.ndarray, 
 
 
 def _fit_part_offsets(found: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """A part's mode lies on the skin, often beside its joint: fit the way from there to the joint."""
+    """A part's mode lies on the skin, often beside its joint: fit the offset between them."""
     axes = np.array([[*torso_axes(joints), (0, 0, 1)] for joints in truth]).transpose(0, 2, 1)
     offsets = []
     for errors in (truth - found).transpose(1, 0, 2):

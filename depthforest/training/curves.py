@@ -66,7 +66,7 @@ def learning_curves(
 def _cut_at(tests: np.ndarray, depth: int) -> np.ndarray:
     start, end = 0, 1
     for _ in range(depth):
-        start, end = end, 1 + 2 * np.count_nonzero(tests["kind"][:end] != LEAF)
+        start, end = end, 1 + 2 * int(np.sum(tests["kind"][:end] != LEAF))
     cut = tests[:end].copy()
     cut["kind"][start:] = LEAF
     return cut
