@@ -1,9 +1,13 @@
 """What a leaf holds: its commonest classes, and offset votes (Girshick et al. 2011)."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
-from depthforest.forest.sampling import Drawn
 from depthforest.jit import kernel, vector_kernel
+
+if TYPE_CHECKING:  # tracking starts sooner without the modules for growing
+    from depthforest.forest.sampling import Drawn
 
 CLASSES_KEPT = 4
 SHARE = np.dtype([("label", "u1"), ("share", "u1")])
@@ -17,7 +21,7 @@ SHIFTS = 4
 
 
 @kernel
-def fit_shares(drawn: Drawn, shares: np.ndarray) -> None:
+def fit_shares(drawn: "Drawn", shares: np.ndarray) -> None:
     """Fill (slots, CLASSES_KEPT) shares."""
     for slot in range(len(shares)):
         counts = np.zeros(256)
@@ -35,7 +39,7 @@ def fit_shares(drawn: Drawn, shares: np.ndarray) -> None:
 
 
 @vector_kernel
-def fit_modes(drawn: Drawn, radius: float, modes: np.ndarray, first: int, last: int) -> None:
+def fit_modes(drawn: "Drawn", radius: float, modes: np.ndarray, first: int, last: int) -> None:
     """Fill `modes[first:last]`, (slots, J, MODES) votes, by mean shift on each target's offsets."""
     for slot in range(first, last):
         samples = drawn.order[drawn.starts[slot] : drawn.starts[slot + 1]]

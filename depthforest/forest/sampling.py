@@ -62,7 +62,8 @@ def draw(shards: Shards, request: Request, expected: int) -> Drawn:
             column[count:end] = array
         count = end
     slots, labels, offsets, responses = (column[:count] for column in columns)
-    return Drawn(*_group(slots, len(request.chances)), labels, offsets, responses)
+    order, starts = _group(slots, len(request.chances))
+    return Drawn(order, starts, labels, offsets, responses)
 
 
 def _draw_from_shard(patches: Patches, request: Request) -> tuple[np.ndarray, ...]:

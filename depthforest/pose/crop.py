@@ -15,7 +15,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from depthforest.camera import Camera
 from depthforest.forest.canvas import FAR, SIDE, Canvas
-from depthforest.jit import kernel
+from depthforest.jit import Kernel, kernel
 
 CELL_CM = 2.0
 MIDDLE = SIDE // 2
@@ -29,6 +29,7 @@ ROW_WIDTH = 80
 LIMB_CELLS, LIMB_STEP_CM, LIMB_WEIGHT = 5, 6, 3.0
 """A cell on something narrower than this, and standing out by this, is sampled more often."""
 
+_trailing_zeros: Kernel = trailing_zeros
 _rows, _columns = np.mgrid[:SIDE, :SIDE]
 DITHER = ((0.7548776662 * _columns + 0.5698402910 * _rows) % 1).astype(np.float32).ravel()
 """The R2 sequence: the cells below any threshold are spread evenly, and the same in each frame."""
@@ -101,10 +102,12 @@ class Crop:
         """Whether each of (N, 3) points lies just under the visible surface, as a joint does."""
         return _sees(self.canvases[0].image, self.view[0], points_cm)
 
-    def cells_of(self, depth_mm: np.ndarray, pixels: np.ndarray, camera: Camera) -> np.ndarray:
-        """The cell that stands for each of the frame's (N, 2) pixels."""
-        cells = self.positions[: self.count], self.points
-        return _cells_of(depth_mm, pixels, camera.intrinsics, self.axes, self.view[0], *cells)
+    def cells_of(
+        self, depth_mm: np.ndarray, pixels: np.ndarray, camera: Camera, cells: np.ndarray
+    ) -> np.ndarray:
+        """Which of `cells` stands for each of the frame's (N, 2) pixels."""
+        places = self.positions.take(cells), self.points[2].take(cells)
+        return _cells_of(depth_mm, pixels, camera.intrinsics, self.axes, self.view[0], *places)
 
 
 @kernel
@@ -282,7 +285,7 @@ def _sample(
     chosen, count = np.zeros(cells, np.int32), 0
     for group, eight in enumerate(flags.view(np.uint64)):
         while eight:
-            chosen[count] = 8 * group + trailing_zeros(eight) // np.uint64(8)
+            chosen[count] = 8 * group + _trailing_zeros(eight) // np.uint64(8)
             eight &= eight - np.uint64(1)
             count += 1
     return chosen[: max(count, 1)]
@@ -310,7 +313,7 @@ def _cells_of(
     axes: np.ndarray,
     distance: float,
     positions: np.ndarray,
-    points: np.ndarray,
+    depths: np.ndarray,
 ) -> np.ndarray:
     """A pixel's own cell if that shows its surface, or else the nearest in space."""
     fx, fy, cx, cy = lens
@@ -325,13 +328,13 @@ def _cells_of(
         z = depth_mm[v, u] * 0.1 * ahead - distance
         r, c = int(row + 0.5) - origin, int(column + 0.5) - origin
         best = int(numbers[r, c])
-        if best < 0 or abs(points[2, best] - z) > 4:
+        if best < 0 or abs(depths[best] - z) > 4:
             best, least = -1, math.inf
             for near_r in range(r - 1, r + 2):
                 for near_c in range(c - 1, c + 2):
                     cell = numbers[near_r, near_c]
                     gap = (near_r + origin - row) ** 2 + (near_c + origin - column) ** 2
-                    gap = CELL_CM**2 * gap + (points[2, cell] - z) ** 2
+                    gap = CELL_CM**2 * gap + (depths[cell] - z) ** 2
                     if cell >= 0 and gap < least:
                         best, least = cell, gap
             if best < 0:  # a speck that fell between the cells

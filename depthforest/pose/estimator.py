@@ -21,6 +21,7 @@ VOTE_RADIUS_CM, PART_RADIUS_CM = 28.0, 14.0
 EARLY_SEEDS, LAST_SEEDS = 3, 6
 PART_CELLS = 3
 """Only the few cells on a part say where it is, so that read-out samples this many times more."""
+ALL_CELLS = 10**6
 
 Views = tuple[bool, ...]
 PLAIN, MIRRORED, BOTH = (False,), (True,), (False, True)
@@ -36,9 +37,11 @@ class Profile(NamedTuple):
     early_views: Views = BOTH
     """A single view alternates with the other from stage to stage."""
     last_views: Views = BOTH
+    labelled_cells: int = ALL_CELLS
+    """The most that `classify` runs the forest on; a pixel takes after the nearest."""
 
 
-PROFILES = {"default": Profile(100, 170), "fast": Profile(75, 110, PLAIN, PLAIN)}
+PROFILES = {"default": Profile(100, 170), "fast": Profile(75, 110, PLAIN, PLAIN, 1000)}
 
 
 class Memory(NamedTuple):

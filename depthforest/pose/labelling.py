@@ -33,9 +33,10 @@ def label_pixels(
     """Write the estimator's person's `pixels` into `labels`, and give their distributions."""
     crop = estimator.crop
     context, _ = estimator.context(PROFILES["fast"], 1.0, Memory())
-    by_cell = estimator.probabilities(np.arange(crop.count, dtype=np.int32), context, PLAIN)
-    cells = crop.cells_of(depth_mm, pixels, camera)
-    return _spread(by_cell, by_cell.argmax(axis=1), cells, pixels, labels)
+    cells = crop.sample(estimator.profile.labelled_cells, 0.0)
+    by_cell = estimator.probabilities(cells, context, PLAIN)
+    nearest = crop.cells_of(depth_mm, pixels, camera, cells)
+    return _spread(by_cell, by_cell.argmax(axis=1), nearest, pixels, labels)
 
 
 @kernel

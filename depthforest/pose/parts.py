@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from depthforest.jit import vector_kernel
+from depthforest.jit import prefetch, vector_kernel
 from depthforest.pose.stage import LOG_STEP, PART_ROW
 from depthforest.pose.votes import falling_exp
 from depthforest.skeleton import MIRRORED_PARTS, PART_COUNT
@@ -16,9 +16,10 @@ def add_logs(table: np.ndarray, leaves: np.ndarray, mirrored: bool, logs: np.nda
     sums = np.zeros((leaves.shape[1], PART_ROW), np.int16)
     for tree in range(len(leaves)):
         for i in range(len(sums)):
-            row, total = table[np.uint32(leaves[tree, i])], sums[i]
+            prefetch(table, PART_ROW * np.int64(leaves[tree, min(i + 24, len(sums) - 1)]))
+            leaf = np.uint32(leaves[tree, i])
             for k in range(PART_ROW):
-                total[k] += row[k]
+                sums[i, k] += table[leaf, k]
     for k in range(PART_COUNT):
         out = logs[MIRRORED_CLASSES[k] if mirrored else k]
         for i in range(len(sums)):

@@ -32,7 +32,7 @@ MAX_TREES = 64
 class Stage:
     trees: Trees
     bags: np.ndarray
-    """(trees, frames) bool: the frames that each tree was grown on."""
+    """uint8 `np.packbits` of (trees, frames): the frames that each tree was grown on."""
     votes: np.ndarray
     """(leaves, VOTE_ROW) int8."""
     parts: np.ndarray
@@ -57,7 +57,7 @@ class Stage:
         trees = Trees.from_arrays(arrays, prefix)
         if len(trees) > MAX_TREES:
             raise ValueError(f"a stage has over {MAX_TREES} trees")
-        bags = expect(arrays[f"{prefix}/bags"], bool, len(trees), None)
+        bags = expect(arrays[f"{prefix}/bags"], np.uint8, len(trees), None)
         votes = expect(arrays[f"{prefix}/votes"], np.int8, VOTE_FIELDS, trees.leaf_count)
         parts = expect(arrays[f"{prefix}/parts"], np.int8, PART_COUNT, is_last * trees.leaf_count)
         return cls.pack(trees, bags, votes.T, parts.T)

@@ -44,7 +44,8 @@ class StageTrainer(NamedTuple):
         is_last = self.number == len(self.config.cascade) - 1
         if not path.exists():
             forest = self._grow()
-            stage = Stage.pack(forest.trees, forest.bags, *self._fit(forest.trees, is_last))
+            bags = np.packbits(forest.bags, axis=1)
+            stage = Stage.pack(forest.trees, bags, *self._fit(forest.trees, is_last))
             write_archive(path, *CHECKPOINT, {}, stage.to_arrays("stage"), level=1)
         with read_archive(path, *CHECKPOINT) as (_, arrays):
             return Stage.from_arrays(arrays, "stage", is_last)

@@ -55,7 +55,7 @@ def test_training_learns_and_reports(trained):
     assert not (trained / "tiny.work").exists()
     model = load_model(trained / "tiny.dfm")
     assert model.config["data"]["frames"] == 1100
-    assert model.stages[0].bags.mean() == pytest.approx(0.632, abs=0.04)
+    assert np.unpackbits(model.stages[0].bags).mean() == pytest.approx(0.632, abs=0.04)
 
 
 def test_a_killed_run_with_more_workers_resumes_to_the_same_model(trained, cli, tmp_path):
