@@ -10,9 +10,9 @@ import time
 import numpy as np
 import pytest
 from numba import njit
-from numba.core import event
 
 import depthforest as df
+from depthforest.jit import compile_notice
 from depthforest.sinks import run
 from depthforest.sinks.outputs import plan_outputs
 from depthforest.sinks.steadying import LEAST_EFFORT
@@ -130,6 +130,7 @@ def test_a_slow_tracker_on_a_live_source_drops_frames_and_lowers_its_effort(clip
             return super().update(depth, timestamp)
 
     efforts, outputs = [], plan_outputs([str(tmp_path / "a.jsonl")])
+    handler = signal.getsignal(signal.SIGINT)
     with (
         PacedWebcam(tmp_path, clip.depth) as webcam,
         df.open_source(webcam.spec, camera=clip.camera) as source,
@@ -138,7 +139,7 @@ def test_a_slow_tracker_on_a_live_source_drops_frames_and_lowers_its_effort(clip
     assert (summary.frames, summary.exit_code) == (15, 130)
     assert summary.dropped > 0
     assert (efforts[0], efforts[-1]) == (1, LEAST_EFFORT)
-    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert signal.getsignal(signal.SIGINT) is handler
 
 
 def test_a_colour_camera_gets_its_model_and_says_that_depth_is_a_guess(
@@ -168,6 +169,6 @@ def test_a_colour_camera_gets_its_model_and_says_that_depth_is_a_guess(
 
 
 def test_compiling_is_announced_once(capsys):
-    with event.install_listener("numba:compile", run._CompileNotice()):
+    with compile_notice(run.say):
         assert njit(lambda: 1)() + njit(lambda: 2)() == 3
     assert capsys.readouterr().err.count("compiling") == 1
