@@ -11,18 +11,24 @@ from llvmlite import ir
 from numba.core import cgutils, event
 from numba.extending import intrinsic
 
+_OPTIONS: dict[str, Any] = {
+    "cache": True,
+    "nogil": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,  # no kernel is passed as a value, and this shortens compiling
+}
 Kernel = Callable[..., Any]
 """Numba takes Python's and NumPy's numbers alike, which annotations cannot say."""
 
 
 def kernel(function: Callable) -> Kernel:
     """Compile with exact floating-point arithmetic."""
-    return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    return numba.njit(**_OPTIONS)(function)
 
 
 def vector_kernel(function: Callable) -> Kernel:
     """Compile with freedom to reorder sums, so that they vectorise. Not for NaN or infinity."""
-    return numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)(function)
+    return numba.njit(**_OPTIONS, fastmath=True)(function)
 
 
 def _prefetch(_context: Any, array: Any, byte: Any) -> Any:
