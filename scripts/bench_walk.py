@@ -73,9 +73,7 @@ def main() -> None:
             min(timed(chase, links, rng.choice(order, chains), 2**20)[0] for _ in range(5)) / 2**20
             for chains in (1, 64)
         )
-        print(
-            f"{name}, {size // 1000} kB: {latency:.2f} ns a load, {throughput:.2f} overlapped"
-        )
+        print(f"{name}, {size // 1000} kB: {latency:.2f} ns a load, {throughput:.2f} overlapped")
 
 
 if __name__ == "__main__":

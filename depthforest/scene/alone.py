@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from depthforest.jit import kernel
+from depthforest.scene.casts import u64
 from depthforest.scene.grid import occupied
 from depthforest.scene.identities import Point
 
@@ -39,7 +40,7 @@ class Loner(NamedTuple):
     def of(
         cls, cells: np.ndarray, lens: np.ndarray, mask: np.ndarray, chest: Point, odds: float
     ) -> "tuple[Loner, np.ndarray] | None":
-        """The person with this mask and chest, and all their cells, if they are all that there is."""
+        """The person with this mask and chest, and all their cells, if they are alone."""
         x, y, z, *_ = _gather(cells, lens, *chest, np.zeros(cells.shape, np.uint8))
         labels = np.zeros(cells.shape, np.uint8)
         x, y, z, area_m2, stray_m2 = _gather(cells, lens, x, y, z, labels)
@@ -73,7 +74,7 @@ def _gather(
     sx = sy = sz = near = far = 0.0
     for row in range(cells.shape[0]):
         first, last = occupied(cells[row])
-        for column in range(np.uint64(first), np.uint64(last)):
+        for column in range(u64(first), u64(last)):
             z = 0.001 * cells[row, column]
             x, y = (column - cx) * per_fx * z, (row - cy) * per_fy * z
             if z > 0 and (x - x0) ** 2 + (y - y0) ** 2 + 2 * (z - z0) ** 2 < REACH_M**2:

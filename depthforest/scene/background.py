@@ -6,6 +6,7 @@ Keeping still never counts against a candidate, so the background cannot swallow
 import numpy as np
 
 from depthforest.jit import kernel
+from depthforest.scene.casts import f32, i32, i64, u32
 from depthforest.scene.detector import Findings
 from depthforest.scene.grid import step_mm
 from depthforest.scene.samples import Samples
@@ -77,8 +78,8 @@ def _weigh(
 ) -> tuple[np.ndarray, np.ndarray]:
     hints = np.zeros(len(cells), np.float32)
     for i in range(len(cells)):
-        cell, z = np.uint32(cells[i]), np.int64(np.float32(1000) * points[2, i])
-        behind = np.int64(depth_mm[cell])
+        cell, z = u32(cells[i]), i64(f32(1000) * points[2, i])
+        behind = i64(depth_mm[cell])
         if behind - z > step_mm(z):
             hints[i] = HINT_ODDS
         elif abs(behind - z) < step_mm(z) // 3 and ages[cell] >= SETTLE_FRAMES:
@@ -100,14 +101,14 @@ def _weigh(
 @kernel
 def _learn(depth_mm: np.ndarray, ages: np.ndarray, cells: np.ndarray, people: np.ndarray) -> float:
     """Whatever is farther replaces the background at once; whatever is nearer must first stay."""
-    compared = changed = np.int32(0)
+    compared = changed = i32(0)
     for i in range(len(cells)):
-        z, known, age = np.int32(cells[i]), np.int32(depth_mm[i]), np.int32(ages[i])
-        free, step = (z > 0) & (people[i] == 0), np.int32(step_mm(z))
-        nearer, farther = np.int32(known - z) > step, np.int32(z - known) > step
-        compared = np.int32(compared + (free & (known > 0)))
-        changed = np.int32(changed + (free & (known > 0) & (nearer | farther)))
-        age = np.int32(min(age, 0) - 1 if nearer else min(max(age, 0) + 1, SETTLE_FRAMES))
+        z, known, age = i32(cells[i]), i32(depth_mm[i]), i32(ages[i])
+        free, step = (z > 0) & (people[i] == 0), i32(step_mm(z))
+        nearer, farther = i32(known - z) > step, i32(z - known) > step
+        compared = i32(compared + (free & (known > 0)))
+        changed = i32(changed + (free & (known > 0) & (nearer | farther)))
+        age = i32(min(age, 0) - 1 if nearer else min(max(age, 0) + 1, SETTLE_FRAMES))
         replaced = free & (farther | (age < -SETTLE_FRAMES))
         depth_mm[i] = z if replaced else known
         ages[i] = 0 if replaced else age if free else ages[i]

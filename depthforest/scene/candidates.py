@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from depthforest.jit import kernel, vector_kernel
+from depthforest.scene.casts import f32, u64
 from depthforest.scene.model import CHEST, HEAD, PELVIS, TARGETS
 from depthforest.scene.pixels import Ballot
 
@@ -39,14 +40,13 @@ def propose(ballot: Ballot, area_m2: float) -> Candidates:
 @vector_kernel
 def _climb(votes: np.ndarray, weights: np.ndarray, peak: np.ndarray, radius: float) -> None:
     """One step of mean shift on `peak`: x, y, z, and the mass that was about it."""
-    f = np.float32
-    x, y, z, scale = peak[0], peak[1], peak[2], f(1 / (radius * radius))
-    sx = sy = sz = mass = f(0)
+    x, y, z, scale = peak[0], peak[1], peak[2], f32(1 / (radius * radius))
+    sx = sy = sz = mass = f32(0)
     for i in range(len(weights)):
         dx, dy, dz = votes[0, i] - x, votes[1, i] - y, votes[2, i] - z
-        weight = weights[i] * max(f(1) - (dx * dx + dy * dy + dz * dz) * scale, f(0))
+        weight = weights[i] * max(f32(1) - (dx * dx + dy * dy + dz * dz) * scale, f32(0))
         sx, sy, sz, mass = sx + weight * dx, sy + weight * dy, sz + weight * dz, mass + weight
-    share = f(1) / max(mass, f(1e-9))
+    share = f32(1) / max(mass, f32(1e-9))
     peak[0], peak[1], peak[2], peak[3] = x + sx * share, y + sy * share, z + sz * share, mass
 
 
@@ -59,11 +59,11 @@ def apart_m(a: np.ndarray, b: np.ndarray) -> float:
 def _peaks(votes: np.ndarray, least: float) -> np.ndarray:
     """(C, 4) modes of the votes, heaviest first. Seeds are the heaviest voxels of a hash table."""
     slots = np.zeros((_SLOTS, 5), np.float32)  # the heaviest vote, and the weight of all
-    scale = np.float32(1 / VOXEL_M)
+    scale = f32(1 / VOXEL_M)
     for i in range(votes.shape[1]):
         x, y, z, weight = votes[0, i], votes[1, i], votes[2, i], votes[3, i]
         key = int(x * scale + 512) + 37 * int(y * scale + 512) + 331 * int(z * scale + 512)
-        slot = np.uint64(key & (_SLOTS - 1))
+        slot = u64(key & (_SLOTS - 1))
         slots[slot, 4] += weight
         if weight > slots[slot, 3]:
             slots[slot, 0], slots[slot, 1], slots[slot, 2], slots[slot, 3] = x, y, z, weight
@@ -108,7 +108,7 @@ def _peaks(votes: np.ndarray, least: float) -> np.ndarray:
 @kernel
 def _heaviest(table: np.ndarray, count: int, column: int) -> int:
     """The row with the greatest value above 0 in a column, or -1."""
-    best, most = -1, np.float32(0)
+    best, most = -1, f32(0)
     for row in range(count):
         if table[row, column] > most:
             best, most = row, table[row, column]
@@ -120,16 +120,15 @@ def _trunks(
     votes: np.ndarray, voters: int, peaks: np.ndarray, area_m2: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each chest's head and pelvis are where the samples that voted for it put them."""
-    f = np.float32
     trunks = np.empty((len(peaks), TARGETS, 4), np.float32)
     support = np.zeros((len(peaks), voters), np.float32)
     near, weights = np.empty(votes.shape[2], np.float32), np.empty(votes.shape[2], np.float32)
-    chest, scale = votes[CHEST], f(1 / SUPPORT_M**2)
+    chest, scale = votes[CHEST], f32(1 / SUPPORT_M**2)
     for c in range(len(peaks)):
         x, y, z, own = peaks[c, 0], peaks[c, 1], peaks[c, 2], support[c]
         for i in range(len(near)):
             dx, dy, dz = chest[0, i] - x, chest[1, i] - y, chest[2, i] - z
-            near[i] = chest[3, i] * max(f(1) - (dx * dx + dy * dy + dz * dz) * scale, f(0))
+            near[i] = chest[3, i] * max(f32(1) - (dx * dx + dy * dy + dz * dz) * scale, f32(0))
         for turn in range(len(near) // voters):
             part = near[turn * voters :]
             for v in range(voters):

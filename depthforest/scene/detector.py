@@ -94,7 +94,8 @@ class Detector:
         rows = measure(samples, ballot, candidates, sight, area_m2)
         odds = judge(model.people, canvas, solid, sight, candidates.trunks, rows)
         findings = Findings(floor, survey, ballot, candidates, odds)
-        _apply_priors(findings)
+        if cut_out and len(odds):
+            _apply_priors(findings)
         return findings
 
     def outline(
@@ -114,10 +115,9 @@ class Detector:
 
 
 def _apply_priors(findings: Findings) -> None:
-    """Adjust the odds in place for what the trees, which judge candidates one by one, miss."""
+    """Adjust the odds of the candidates in a cut-out, in place."""
     _, survey, ballot, candidates, odds = findings
-    if survey.cut_out and len(odds):
-        odds[odds.argmax()] += CUT_OUT_ODDS
+    odds[odds.argmax()] += CUT_OUT_ODDS
     if len(odds) > 1:
         segments = survey.samples.segments[ballot.voters[candidates.support.argmax(axis=1)]]
         taken = set()

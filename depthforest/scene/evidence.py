@@ -8,6 +8,7 @@ from depthforest.forest.canvas import CENTRE, ROWS_AT, Canvas, copy_bytes, fill_
 from depthforest.forest.trees import walk
 from depthforest.jit import kernel
 from depthforest.scene.candidates import Candidates, apart_m
+from depthforest.scene.casts import f32, i64
 from depthforest.scene.model import CHEST, HEAD, PELVIS, Boosted
 from depthforest.scene.pixels import Ballot
 from depthforest.scene.portraits import BLOCKS, MIDDLE, PORTRAIT, paint_portrait, pool_portrait
@@ -70,12 +71,12 @@ def _judge(
     blocks: np.ndarray,
 ) -> np.ndarray:
     odds, leaves = np.zeros(len(trunks)), np.empty((len(roots), 1), np.int32)
-    position, width = np.empty(1, np.uint16), np.int64(ROW)
+    position, width = np.empty(1, np.uint16), i64(ROW)
     position[0] = MIDDLE
     for c in range(len(trunks)):
         paint_portrait(data, solid, sight, trunks[c])
         pool_portrait(data, blocks[c, MEASURES // 8 :])
-        copy_bytes(data, np.int64(ROWS_AT), rows[c], np.int64(0), width)
+        copy_bytes(data, i64(ROWS_AT), rows[c], i64(0), width)
         for first in range(0, len(roots), TREES_A_ROUND):
             some = roots[first : first + TREES_A_ROUND]
             walk(nodes, some, data, width, position, leaves)
@@ -83,7 +84,7 @@ def _judge(
                 odds[c] += leaf_odds[leaves[tree, 0]]
             if abs(odds[c]) >= DECIDED:
                 break
-    fill_box(data, np.int64(0), np.int64(0), np.int64(PORTRAIT), np.int64(PORTRAIT))
+    fill_box(data, i64(0), i64(0), i64(PORTRAIT), i64(PORTRAIT))
     return odds
 
 
@@ -119,7 +120,7 @@ def _measure_trunks(
                 row[16 + target] = min(row[16 + target], byte(200 * gap))
         row[19], row[20] = area_byte(2 * rival), byte(250 * rival / (rival + trunk[CHEST, 3]))
         x, y, z = trunk[HEAD, 0], trunk[HEAD, 1], trunk[HEAD, 2]
-        scale = np.float32(1 / (apart_m(trunk[HEAD], trunk[CHEST]) + 1e-6))
+        scale = f32(1 / (apart_m(trunk[HEAD], trunk[CHEST]) + 1e-6))
         ax, ay = scale * (trunk[CHEST, 0] - x), scale * (trunk[CHEST, 1] - y)
         az, sums = scale * (trunk[CHEST, 2] - z), np.zeros(2 * _SLICES * _RINGS, np.float32)
         for i in range(len(chances)):

@@ -10,6 +10,7 @@ import numpy as np
 
 from depthforest.camera import Floor
 from depthforest.jit import kernel, vector_kernel
+from depthforest.scene.casts import f32
 
 PROBES = 1200
 MAX_PLANES = 4
@@ -39,7 +40,7 @@ def _as_floor(plane: np.ndarray) -> Floor:
 @kernel
 def thickness_m(depth_m: float) -> float:
     """How far from a plane its own readings lie."""
-    return np.float32(0.02) + np.float32(0.006) * depth_m
+    return f32(0.02) + f32(0.006) * depth_m
 
 
 @kernel
@@ -75,15 +76,15 @@ def _probe(cells: np.ndarray, lens: np.ndarray) -> np.ndarray:
 @vector_kernel
 def _support(probes: np.ndarray, plane: np.ndarray, slack: float) -> float:
     """Unclaimed probes on the plane, less the cost of those behind it."""
-    a, b, c = np.float32(plane[0]), np.float32(plane[1]), np.float32(plane[2])
-    d, wider = np.float32(plane[3]), np.float32(slack)
-    total = np.float32(0)
+    a, b, c = f32(plane[0]), f32(plane[1]), f32(plane[2])
+    d, wider = f32(plane[3]), f32(slack)
+    total = f32(0)
     for i in range(probes.shape[1]):
         height = a * probes[0, i] + b * probes[1, i] + c * probes[2, i] + d
         facing = a * probes[3, i] + b * probes[4, i] + c * probes[5, i]
         limit = thickness_m(probes[2, i]) * wider
-        total += probes[6, i] * np.float32((abs(height) < limit) & (facing > np.float32(0.8)))
-        total -= np.float32(BEHIND_COST) * np.float32(height < np.float32(-4) * limit)
+        total += probes[6, i] * f32((abs(height) < limit) & (facing > f32(0.8)))
+        total -= f32(BEHIND_COST) * f32(height < f32(-4) * limit)
     return total
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from depthforest.camera import Camera
 from depthforest.jit import kernel
+from depthforest.scene.casts import i32, i64, u64
 
 CELLS_PER_RADIAN = 140
 """A cell is about 2 cm wide at 3 m, so a forearm is still two cells wide at 5 m."""
@@ -64,7 +65,7 @@ def _shrink(depth_mm: np.ndarray, stride: int) -> np.ndarray:
     for row in range(cells.shape[0]):
         source, target = depth_mm[row * stride], cells[row]
         for column in range(len(target)):
-            target[column] = source[np.uint64(column * stride)]
+            target[column] = source[u64(column * stride)]
         for column in range(len(target)):
             target[column] *= (target[column] >= MIN_DEPTH_MM) & (target[column] <= MAX_DEPTH_MM)
     return cells
@@ -95,14 +96,14 @@ def _enlarge(
             continue
         previous = 0
         for column in range(first, last + 1):
-            at = np.uint64(min(column, columns - 1))
-            one = np.int32(cells[row, at]) << 8 | labels[row, at]
-            two = np.int32(cells[below, at]) << 8 | labels[below, at]
-            x = np.uint64((column - first) * stride)
-            end = x + np.uint64(stride)
+            at = u64(min(column, columns - 1))
+            one = i32(cells[row, at]) << 8 | labels[row, at]
+            two = i32(cells[below, at]) << 8 | labels[below, at]
+            x = u64((column - first) * stride)
+            end = x + u64(stride)
             while x < end:
                 upper[x], lower[x] = one, two
-                x += np.uint64(1)
+                x += u64(1)
             label = one & 255 if column < last else 0
             if label != previous:
                 for edge in (label, previous):
@@ -115,7 +116,7 @@ def _enlarge(
         for y in range(top, bottom):
             depths, out = depth_mm[y, left:right], owners[y, left:right]
             for i in range(len(out)):
-                z = np.int32(depths[i])
+                z = i32(depths[i])
                 best = min(_gap(z, upper[i]), _gap(z, upper_right[i]))
                 best = min(best, min(_gap(z, lower[i]), _gap(z, lower_right[i])))
                 out[i] = best & 255 if best >> 9 <= step_mm(z) and z > 0 else 0
@@ -124,7 +125,7 @@ def _enlarge(
 @kernel
 def _gap(depth_mm: int, cell: int) -> int:
     """The gap in depth above the cell's label, so that one minimum finds both."""
-    return np.int32(abs(np.int32(depth_mm - (cell >> 8))) << 8 | cell & 255)
+    return i32(abs(i32(depth_mm - (cell >> 8))) << 8 | cell & 255)
 
 
 @kernel
@@ -133,9 +134,9 @@ def occupied(row: np.ndarray) -> tuple[int, int]:
     anything = False
     for column in range(len(row)):
         anything |= row[column] != 0
-    first, last = np.uint64(0), np.uint64(len(row) - 1)
+    first, last = u64(0), u64(len(row) - 1)
     while anything and not row[first]:
-        first += np.uint64(1)
+        first += u64(1)
     while anything and not row[last]:
-        last -= np.uint64(1)
-    return (np.int64(first), np.int64(last) + 1) if anything else (len(row), 0)
+        last -= u64(1)
+    return (i64(first), i64(last) + 1) if anything else (len(row), 0)

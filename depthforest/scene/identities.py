@@ -8,11 +8,17 @@ MAX_PEOPLE = 6
 FORGET_S = 2.5
 GATE_M, GATE_M_PER_S, MAX_GATE_M = 0.4, 1.0, 1.5
 """How far from where it was expected a chest may turn up, and how fast that grows out of sight."""
+OWN_M = 0.33
+"""A second peak of votes this close to a person's chest is that person again."""
 COAST_S = 1.0
 """For how long a hidden person is taken to keep walking."""
 SPEED_LAG_S, BELIEF_LAG_S = 0.15, 0.2
-ACCEPTED = 0.8
+ACCEPTED = 0.4
 """Log odds from which a track is a person: a ghost in an empty room is worse than a late find."""
+WARINESS = 1.2
+"""Taken off a new track after the first frame, since clutter gets a new chance with every frame."""
+PROVEN = 2.5
+"""A track that has reached this is kept down to `DOUBTFUL`, and any other down to 0."""
 SURE, DOUBTFUL, IGNORED = 5.0, -1.5, -5.0
 """Log odds: the most that a frame counts for; where a person is let go; not worth a track."""
 
@@ -34,6 +40,8 @@ class _Track:
     id: int = 0
     """0 until it is first taken for a person."""
     shown: bool = False
+    proven: bool = False
+    sightings: int = 1
 
     def expected(self, now: float) -> Point:
         (x, y, z), (u, v, w), gap = self.chest, self.velocity, min(now - self.seen_at, COAST_S)
@@ -52,6 +60,7 @@ class Identities:
     def __init__(self) -> None:
         self._tracks: list[_Track] = []
         self._last_id = 0
+        self._wariness = 0.0
 
     @property
     def count(self) -> int:
@@ -62,23 +71,28 @@ class Identities:
         """What `advance` would say."""
         copy = Identities()
         copy._tracks, copy._last_id = [_Track(**vars(t)) for t in self._tracks], self._last_id
+        copy._wariness = self._wariness
         return copy.advance(sightings, now)
 
     def advance(self, sightings: list[Sighting], now: float) -> list[Match]:
         """The sightings that are people, in order of id."""
         self._tracks = [t for t in self._tracks if now - t.seen_at < FORGET_S / (1 if t.id else 8)]
         paired = self._pair(sightings, now)
+        taken = [sightings[index].chest for index, track in paired.items() if track.shown]
         people = []
         for index, (chest, odds) in enumerate(sightings):
             if track := paired.get(index):
                 _follow(track, chest, odds, now)
-            elif odds > IGNORED:
-                self._tracks.append(track := _Track(chest, now, min(odds, SURE)))
+            elif odds > IGNORED and all(math.dist(chest, own) > OWN_M for own in taken):
+                self._tracks.append(track := _Track(chest, now, min(odds, SURE) - self._wariness))
             else:
                 continue
-            track.shown = track.belief > (DOUBTFUL if track.shown else ACCEPTED)
+            track.proven |= track.belief > PROVEN
+            kept_from = DOUBTFUL if track.proven else 0.0
+            track.shown = track.belief > (kept_from if track.shown else ACCEPTED)
             if track.shown:
                 people.append((track, index))
+        self._wariness = WARINESS
         people = sorted(people, key=lambda person: -person[0].belief)[:MAX_PEOPLE]
         for track, _ in people:
             if not track.id:
@@ -100,7 +114,10 @@ class Identities:
         paired: dict[int, _Track] = {}
         used = set()
         for _, number, index in sorted(options):
-            if number not in used and index not in paired:
+            chest, own = sightings[index].chest, self._tracks[number].expected(now)
+            reach = min(OWN_M, math.dist(chest, own))
+            twin = any(math.dist(chest, sightings[other].chest) < reach for other in paired)
+            if number not in used and index not in paired and not twin:
                 used.add(number)
                 paired[index] = self._tracks[number]
         return paired
@@ -108,12 +125,18 @@ class Identities:
 
 def _follow(track: _Track, chest: Point, odds: float, now: float) -> None:
     gap = max(now - track.seen_at, 1e-3)
-    pull = (1 - math.exp(-gap / SPEED_LAG_S)) / (1 if odds > 2 else 4)
+    pull = (1 - math.exp(-gap / SPEED_LAG_S)) / (1 if odds > 1 else 10)
     (x, y, z), (a, b, c), (u, v, w) = chest, track.chest, track.velocity
     track.velocity = (
         u + pull * ((x - a) / gap - u),
         v + pull * ((y - b) / gap - v),
         w + pull * ((z - c) / gap - w),
     )
-    track.belief += max(1 - math.exp(-gap / BELIEF_LAG_S), 0.1) * (min(odds, SURE) - track.belief)
-    track.chest, track.seen_at = chest, now
+    # A young track's belief is the plain mean, or its first frame would count for far too much.
+    track.sightings += 1
+    share = max(1 - math.exp(-gap / BELIEF_LAG_S), 0.1, 1 / track.sightings)
+    track.belief += share * (min(odds, SURE) - track.belief)
+    # A doubtful peak may lie between two people, and must not drag one's track onto the other.
+    trust = 1.0 if odds > 1 else 0.3
+    track.chest = a + trust * (x - a), b + trust * (y - b), c + trust * (z - c)
+    track.seen_at = now

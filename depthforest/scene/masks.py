@@ -8,6 +8,7 @@ from depthforest.forest.canvas import CENTRE, ROWS_AT, Canvas, copy_bytes
 from depthforest.forest.trees import walk
 from depthforest.jit import kernel
 from depthforest.scene.candidates import Candidates
+from depthforest.scene.casts import i32, i64, u32, u64
 from depthforest.scene.grid import occupied
 from depthforest.scene.model import CHEST, HEAD, PELVIS, Boosted
 from depthforest.scene.pixels import Ballot
@@ -74,7 +75,7 @@ def _relate(
     rows = np.empty((people * active, RELATIONS), np.uint8)
     gaps, count = np.empty(people), 0
     for i in range(active):
-        s = np.uint32(segments[i])
+        s = u32(segments[i])
         if odds[i] < UNLIKELY and sizes[1, s] < 0.25 * sizes[0, s]:
             continue
         x, y, z, v = points[0, i], points[1, i], points[2, i], voter_of[i] - 1
@@ -84,7 +85,7 @@ def _relate(
         for k in range(people):
             if gaps[k] > LIMB_REACH_M:
                 continue
-            c, n, rival, rival_gap = chosen[k], np.uint64(count), 0.0, 9.0
+            c, n, rival, rival_gap = chosen[k], u64(count), 0.0, 9.0
             for other in range(people):
                 if other != k:
                     rival = max(rival, support[chosen[other], v] if v >= 0 else 0.0)
@@ -131,17 +132,17 @@ def _assign(
     hints: np.ndarray,
 ) -> np.ndarray:
     labels, best = np.zeros(len(hints), np.uint8), np.zeros(len(hints), np.float32)
-    block, width = 256, np.int64(RELATIONS)
+    block, width = 256, i64(RELATIONS)
     positions, leaves = np.zeros(block, np.uint16), np.empty((len(roots), block), np.int32)
     for start in range(0, len(pairs), block):
         count = min(block, len(pairs) - start)
-        copy_bytes(data, np.int64(ROWS_AT), rows.ravel(), start * width, count * width)
+        copy_bytes(data, i64(ROWS_AT), rows.ravel(), start * width, count * width)
         walk(nodes, roots, data, width, positions[:count], leaves)
         for n in range(count):
             i = pairs[start + n, 0]
             odds = hints[i]
             for tree in range(len(roots)):
-                odds += leaf_odds[np.uint32(leaves[tree, n])]
+                odds += leaf_odds[u32(leaves[tree, n])]
             if odds > best[i]:
                 best[i], labels[i] = odds, pairs[start + n, 1] + 1
     return labels
@@ -157,7 +158,7 @@ def complete(labels: np.ndarray, segments: np.ndarray, sizes: np.ndarray, share:
             held[s, 1] = labels[i] if held[s, 0] == 0 or held[s, 1] == labels[i] else -1
             held[s, 0] += 1
     for i in range(len(labels)):
-        s = np.uint32(segments[i])
+        s = u32(segments[i])
         if held[s, 1] > 0 and held[s, 0] > share * sizes[s]:
             labels[i] = held[s, 1]
 
@@ -174,19 +175,17 @@ def spread(solid: np.ndarray, cells: np.ndarray, labels: np.ndarray, focal: floa
     for row in range(rows):
         spans[row, 0], spans[row, 1] = columns, 0
     # A border of one cell spares the sweeps any test for edges.
-    unreached = np.int32(SPREAD_MM << 8)
+    unreached = i32(SPREAD_MM << 8)
     costs = np.empty((rows + 2, columns + 2), np.int32)
     costs.fill(unreached)
     for i in range(len(cells)):
-        row = np.int64(np.uint32(cells[i]) // np.uint32(columns))
+        row = i64(u32(cells[i]) // u32(columns))
         column = cells[i] - row * columns
         costs[row + 1, column + 1] = labels[i]
         if labels[i]:
             reach = int(min(1000 * SPREAD_MARGIN_M * focal / solid[row, column], columns)) + 1
             left, right = max(column - reach, 0), min(column + reach + 1, columns)
-            for near in range(
-                np.uint64(max(row - reach, 0)), np.uint64(min(row + reach + 1, rows))
-            ):
+            for near in range(u64(max(row - reach, 0)), u64(min(row + reach + 1, rows))):
                 spans[near, 0], spans[near, 1] = (
                     min(spans[near, 0], left),
                     max(spans[near, 1], right),
@@ -204,18 +203,18 @@ def spread(solid: np.ndarray, cells: np.ndarray, labels: np.ndarray, focal: floa
             left, right = spans[row, 0], spans[row, 1]
             here, before = solid[row], solid[min(max(row - way, 0), rows - 1)]
             own, other, out = costs[row + 1, 1:], costs[row + 1 - way, 1:], found[row]
-            for at in range(np.uint64(left), np.uint64(right)):
-                z = np.int64(here[at])
-                cost = (z * per_mm >> 16) + STEP_COST * abs(z - np.int64(before[at]))
+            for at in range(u64(left), u64(right)):
+                z = i64(here[at])
+                cost = (z * per_mm >> 16) + STEP_COST * abs(z - i64(before[at]))
                 own[at] = min(own[at], other[at] + (cost << 8)) if z else unreached
             for start, sweep in ((left, 1), (right - 1, -1)):
-                last, last_z = np.int64(unreached), 0
+                last, last_z = i64(unreached), 0
                 for k in range(right - left):
-                    at = np.uint64(start + sweep * k)
-                    z = np.int64(here[at])
+                    at = u64(start + sweep * k)
+                    z = i64(here[at])
                     cost = (z * per_mm >> 16) + STEP_COST * abs(z - last_z)
-                    last, last_z = min(np.int64(own[at]), last + (cost << 8)), z
+                    last, last_z = min(i64(own[at]), last + (cost << 8)), z
                     own[at] = last
-            for at in range(np.uint64(left), np.uint64(right)):
+            for at in range(u64(left), u64(right)):
                 out[at] = own[at] & 255 if here[at] else 0
     return found

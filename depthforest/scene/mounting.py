@@ -11,7 +11,7 @@ import numpy as np
 
 from depthforest.camera import Floor
 from depthforest.scene.detector import Findings
-from depthforest.scene.model import HEAD, PELVIS
+from depthforest.scene.model import CHEST, HEAD, PELVIS
 
 USUAL_TILT_DEG = (-30.0, 60.0)
 ROLL_SLACK_DEG = 30.0
@@ -20,6 +20,8 @@ STEEP_DEG = 70.0
 PARALLEL = 0.97
 USUAL_BONUS = 1.25
 """How many times the evidence for the plane in use another plane must have."""
+MAX_SPREAD_M = 0.36
+"""Someone upright spreads less than this over the floor, and someone lying spreads more."""
 CONVINCING = 1.5
 """The least evidence, in log odds, that settles the matter."""
 
@@ -73,9 +75,25 @@ def evidence(findings: Findings, lying_counts: bool) -> float:
     return total
 
 
+def _spread_m(findings: Findings, index: int) -> float:
+    """How far a candidate's segment reaches along the floor: the RMS distance from its middle."""
+    samples, ballot, candidates = findings.survey.samples, findings.ballot, findings.candidates
+    segment = samples.segments[ballot.voters[candidates.support[index].argmax()]]
+    points = samples.points[:, samples.segments == segment]
+    x, y, z = points[
+        :, np.linalg.norm(points.T - candidates.trunks[index, CHEST, :3], axis=1) < 1.5
+    ]
+    sight = findings.survey.sight
+    return float(np.sqrt(x.var() + (sight.up_z * y - sight.up_y * z).var())) if len(x) else 0.0
+
+
 def prefers(challenger: Findings, holder: Findings) -> bool:
     needed = max(USUAL_BONUS * evidence(holder, lying_counts=True), CONVINCING)
-    return evidence(challenger, lying_counts=False) > needed
+    if evidence(challenger, lying_counts=False) <= needed:
+        return False
+    # Told that they look down, the trees may see an upright trunk in anyone before a wall.
+    steep = challenger.survey.sight.up_z < -0.7
+    return not steep or _spread_m(challenger, int(challenger.odds.argmax())) < MAX_SPREAD_M
 
 
 def convincing(findings: Findings) -> bool:

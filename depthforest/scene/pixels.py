@@ -10,6 +10,7 @@ from depthforest.forest.forest import Forest
 from depthforest.forest.leaves import CLASSES_KEPT
 from depthforest.forest.trees import walk
 from depthforest.jit import kernel
+from depthforest.scene.casts import f32, i64, u32, u64
 from depthforest.scene.model import MODES, REGIONS, TARGETS, VOTE_M, Boosted
 from depthforest.scene.samples import CONTEXT, Samples
 from depthforest.scene.sight import Sight, paint
@@ -84,13 +85,13 @@ def _classify(
     odds: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Fill in the log odds. Gives the samples that vote, and their (V, trees) leaves."""
-    total, context, width = len(positions), rows.ravel(), np.int64(CONTEXT)
+    total, context, width = len(positions), rows.ravel(), i64(CONTEXT)
     alive, places = np.empty(total, np.int32), np.empty(total, np.uint16)
     leaves = np.empty((len(voter_roots), total), np.int32)
     voters, reached = np.empty(total, np.int32), np.empty((total, len(voter_roots)), np.int32)
     voting = 0
     for slab in range(len(slabs)):
-        start, count = slabs[slab, 0], np.int64(0)
+        start, count = slabs[slab, 0], i64(0)
         for i in range(start, slabs[slab, 1]):
             if odds[i] == 0:
                 alive[count], places[count] = i, positions[i]
@@ -103,10 +104,10 @@ def _classify(
                 break
             walk(nodes, roots[tree : tree + 1], data, width, places[:count], leaves)
             for i in range(count):
-                odds[np.uint32(alive[i])] += leaf_odds[np.uint32(leaves[0, i])]
+                odds[u32(alive[i])] += leaf_odds[u32(leaves[0, i])]
             # The last sample takes the place of one that drops out, so that few rows move.
             for i in range(count - 1, -1, -1):
-                if abs(odds[np.uint32(alive[i])]) >= DECIDED:
+                if abs(odds[u32(alive[i])]) >= DECIDED:
                     count -= 1
                     alive[i], places[i] = alive[count], places[count]
                     copy_bytes(data, ROWS_AT + i * width, context, alive[i] * width, width)
@@ -121,7 +122,7 @@ def _classify(
             for i in range(count):
                 reached[voting + i, tree] = leaves[tree, i]
         voting += count
-        fill_box(data, np.int64(0), np.int64(0), slabs[slab, 2], slabs[slab, 3])
+        fill_box(data, i64(0), i64(0), slabs[slab, 2], slabs[slab, 3])
     return voters[:voting], reached[:voting]
 
 
@@ -141,20 +142,20 @@ def _read(
     count, trees = leaves.shape
     regions = np.zeros((count, _REGION_COUNT), np.float32)
     votes = np.empty((TARGETS, 4, trees * MODES * count), np.float32)
-    unit, share = np.float32(VOTE_M), np.float32(1 / (255 * trees))
+    unit, share = f32(VOTE_M), f32(1 / (255 * trees))
     for v in range(count):
-        i = np.uint32(voters[v])
+        i = u32(voters[v])
         x, y, z, weight = points[0, i], points[1, i], points[2, i], chances[i] * share
         for tree in range(trees):
-            leaf = np.uint32(leaves[v, tree])
+            leaf = u32(leaves[v, tree])
             for k in range(CLASSES_KEPT):
-                regions[v, shares[leaf, k].label] += share * np.float32(shares[leaf, k].share)
+                regions[v, shares[leaf, k].label] += share * f32(shares[leaf, k].share)
             for mode in range(MODES):
-                at = np.uint64((tree * MODES + mode) * count + v)
+                at = u64((tree * MODES + mode) * count + v)
                 for target in range(TARGETS):
                     vote = offsets[leaf, target * MODES + mode]
-                    votes[target, 0, at] = x + unit * np.float32(vote.x)
-                    votes[target, 1, at] = y + unit * np.float32(vote.y)
-                    votes[target, 2, at] = z + unit * np.float32(vote.z)
-                    votes[target, 3, at] = weight * np.float32(vote.weight)
+                    votes[target, 0, at] = x + unit * f32(vote.x)
+                    votes[target, 1, at] = y + unit * f32(vote.y)
+                    votes[target, 2, at] = z + unit * f32(vote.z)
+                    votes[target, 3, at] = weight * f32(vote.weight)
     return chances, regions, votes

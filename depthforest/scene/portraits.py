@@ -10,6 +10,7 @@ import numpy as np
 
 from depthforest.forest.canvas import IMAGE_AT, SIDE
 from depthforest.jit import kernel
+from depthforest.scene.casts import i16, i64, u64
 from depthforest.scene.model import CHEST, HEAD, PELVIS
 from depthforest.scene.sight import Sight, paint
 
@@ -36,12 +37,12 @@ def paint_portrait(data: np.ndarray, solid: np.ndarray, sight: Sight, trunk: np.
     window, half = np.empty(5), PORTRAIT // 2
     window[0], window[1] = x - half * (dx - dy), y - half * (dy + dx)
     window[2], window[3], window[4] = dx, dy, z
-    paint(data, solid, sight, window, np.int64(PORTRAIT), np.int64(PORTRAIT))
+    paint(data, solid, sight, window, i64(PORTRAIT), i64(PORTRAIT))
 
 
 @kernel
 def _level(data: np.ndarray, at: int) -> int:
-    return np.int16(min(max(data[np.uint64(at)], NEAREST), FARTHEST))
+    return i16(min(max(data[u64(at)], NEAREST), FARTHEST))
 
 
 @kernel
@@ -56,8 +57,8 @@ def pool_portrait(data: np.ndarray, blocks: np.ndarray) -> None:
         for x in range(48):
             at = start + x
             v = _level(data, at)
-            gx = np.int16(_level(data, at + 1) - _level(data, at - 1))
-            gy = np.int16(_level(data, at + SIDE) - _level(data, at - SIDE))
+            gx = i16(_level(data, at + 1) - _level(data, at - 1))
+            gy = i16(_level(data, at + SIDE) - _level(data, at - SIDE))
             bulge_x = min(_level(data, at + 2) - v, 5) + min(_level(data, at - 2) - v, 5)
             bulge_y = min(_level(data, at + 2 * SIDE) - v, 5) + min(
                 _level(data, at - 2 * SIDE) - v, 5
@@ -71,7 +72,7 @@ def pool_portrait(data: np.ndarray, blocks: np.ndarray) -> None:
             body = 2 if v > BEHIND else shape * (v > NEAREST)
             flags[x] = body + edge * (abs(gx) + abs(gy) > 8)
         for x in range(12):
-            counts = np.uint64(0)
+            counts = u64(0)
             for k in range(4):
                 counts += _BYTE_A_BIT[flags[4 * x + k]]
             if 4 <= y < 36 and 2 <= x < 10:

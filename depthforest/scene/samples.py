@@ -11,6 +11,7 @@ import numpy as np
 
 from depthforest.forest.canvas import CENTRE, SIDE
 from depthforest.jit import kernel
+from depthforest.scene.casts import f32, i64, u32, u64
 from depthforest.scene.grid import occupied
 from depthforest.scene.segments import find_segments
 from depthforest.scene.sight import Sight, byte, height_byte, tilt_byte
@@ -84,8 +85,8 @@ def _pick(solid: np.ndarray, from_mm: np.ndarray) -> np.ndarray:
     for row in range(solid.shape[0]):
         depths, least = solid[row], from_mm[row]
         first, last = occupied(depths)
-        for at in range(np.uint64(first), np.uint64(last)):
-            picked[np.uint64(count), 0], picked[np.uint64(count), 1] = row, at
+        for at in range(u64(first), u64(last)):
+            picked[u64(count), 0], picked[u64(count), 1] = row, at
             count += (depths[at] >= least[at]) & (depths[at] <= farthest)
     return picked[:count]
 
@@ -93,16 +94,16 @@ def _pick(solid: np.ndarray, from_mm: np.ndarray) -> np.ndarray:
 @kernel
 def _is_flat(solid: np.ndarray, row: int, column: int, focal: float) -> bool:
     """Whether a cell lies on both diagonals of a square that is wider than anyone's trunk."""
-    z = np.float32(solid[row, column])
-    reach = int(np.float32(1000 * FLAT_REACH_M * focal) / z) + 1
+    z = f32(solid[row, column])
+    reach = int(f32(1000 * FLAT_REACH_M * focal) / z) + 1
     if not (reach <= row < solid.shape[0] - reach and reach <= column < solid.shape[1] - reach):
         return False
     a, b = solid[row - reach, column - reach], solid[row + reach, column + reach]
     c, d = solid[row - reach, column + reach], solid[row + reach, column - reach]
     if min(a, b, c, d) == 0:
         return False
-    one = np.float32(2) * np.float32(a) * np.float32(b) / (np.float32(a) + np.float32(b))
-    other = np.float32(2) * np.float32(c) * np.float32(d) / (np.float32(c) + np.float32(d))
+    one = f32(2) * f32(a) * f32(b) / (f32(a) + f32(b))
+    other = f32(2) * f32(c) * f32(d) / (f32(c) + f32(d))
     return max(abs(one - z), abs(other - z)) < 8 + 1.6e-6 * z * z
 
 
@@ -114,10 +115,10 @@ def _sort(solid: np.ndarray, picked: np.ndarray, sight: Sight, fill: float) -> t
     bounds = np.empty((_FLAT, 4), np.int32)
     per_fx, per_fy, middle = 1 / sight.fx, 1 / sight.fy, TILE * TILES / 2
     for i in range(count):
-        row, column = np.int64(picked[i, 0]), np.int64(picked[i, 1])
+        row, column = i64(picked[i, 0]), i64(picked[i, 1])
         x, y = (column - sight.cx) * per_fx, (row - sight.cy) * per_fy
         x, y = sight.cos * x + sight.sin * y, sight.cos * y - sight.sin * x
-        band = np.int64(_BAND_OF[solid[row, column] >> 5])
+        band = i64(_BAND_OF[solid[row, column] >> 5])
         scale = _MIDDLES_M[band] * (1 / PIXEL_M)
         key, u, v = _FLAT, 0, 0
         if max(abs(x), abs(y)) * scale < middle - 1 and not _is_flat(solid, row, column, focal):
@@ -152,7 +153,7 @@ def _sort(solid: np.ndarray, picked: np.ndarray, sight: Sight, fill: float) -> t
     tilt = tilt_byte(sight)
     for i in range(count):
         key, z = places[i, 0], 0.001 * solid[picked[i, 0], picked[i, 1]]
-        at = np.uint64(sizes[key])
+        at = u64(sizes[key])
         sizes[key] += 1
         cells[at] = picked[i, 0] * solid.shape[1] + picked[i, 1]
         x, y = rays[i, 0], rays[i, 1]
@@ -177,14 +178,14 @@ def _place_in_segments(
 ) -> None:
     # Samples, then the greatest of x, -x, up and -up: each plus 100, so that 0 is below them all.
     spans = np.zeros((count + 1, 5), np.float32)
-    up_y, up_z, lift = np.float32(sight.up_y), np.float32(sight.up_z), np.float32(100)
+    up_y, up_z, lift = f32(sight.up_y), f32(sight.up_z), f32(100)
     for i in range(len(segments)):
-        s, x, up = np.uint32(segments[i]), points[0, i], up_y * points[1, i] + up_z * points[2, i]
-        spans[s, 0] += np.float32(area_m2)
+        s, x, up = u32(segments[i]), points[0, i], up_y * points[1, i] + up_z * points[2, i]
+        spans[s, 0] += f32(area_m2)
         spans[s, 1], spans[s, 2] = max(spans[s, 1], lift + x), max(spans[s, 2], lift - x)
         spans[s, 3], spans[s, 4] = max(spans[s, 3], lift + up), max(spans[s, 4], lift - up)
     for i in range(len(rows)):
-        s, x, up = np.uint32(segments[i]), points[0, i], up_y * points[1, i] + up_z * points[2, i]
+        s, x, up = u32(segments[i]), points[0, i], up_y * points[1, i] + up_z * points[2, i]
         rows[i, AREA] = min(int(7 * math.sqrt(spans[s, 0])), 12)
         rows[i, WIDTH] = min(int(4 * (spans[s, 1] + spans[s, 2] - 199.99)), 10)
         rows[i, TALLNESS] = min(int(4 * (spans[s, 3] + spans[s, 4] - 199.99)), 10)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from depthforest.jit import kernel
+from depthforest.scene.casts import f32, i64, u32, u64
 from depthforest.scene.floor import thickness_m
 from depthforest.scene.grid import occupied, step_mm
 
@@ -14,13 +15,13 @@ NO_PLANE = np.array([0.0, 0.0, 0.0, 1.0])
 def remove_floor(cells: np.ndarray, lens: np.ndarray, plane: np.ndarray) -> np.ndarray:
     """A copy of `cells` with 0 on and under the plane."""
     solid = np.empty_like(cells)
-    slope, height = np.float32(plane[0] / lens[0]), np.float32(plane[3])
+    slope, height = f32(plane[0] / lens[0]), f32(plane[3])
     for row in range(cells.shape[0]):
         start = plane[1] * (row - lens[3]) / lens[1] + plane[2] - plane[0] * lens[2] / lens[0]
-        source, target, offset = cells[row], solid[row], np.float32(start)
+        source, target, offset = cells[row], solid[row], f32(start)
         for column in range(len(source)):
-            z = np.float32(source[column]) * np.float32(0.001)
-            above = z * (offset + slope * np.float32(column)) + height > thickness_m(z)
+            z = f32(source[column]) * f32(0.001)
+            above = z * (offset + slope * f32(column)) + height > thickness_m(z)
             target[column] = source[column] if above else 0
     return solid
 
@@ -47,15 +48,15 @@ def find_segments(solid: np.ndarray) -> tuple[np.ndarray, int]:
         first, last = occupied(here)
         spans[row, 0], spans[row, 1] = first, last
         before, joined = 0, 0
-        for at in range(np.uint64(first), np.uint64(last)):
-            z = np.int64(here[at])
+        for at in range(u64(first), u64(last)):
+            z = i64(here[at])
             if z:
                 step = step_mm(z)
                 if abs(z - before) > step:
                     runs += 1
                     parents[runs], joined = runs, 0
                 own[at] = runs
-                if others[at] != joined and abs(z - np.int64(above[at])) <= step:
+                if others[at] != joined and abs(z - i64(above[at])) <= step:
                     joined = others[at]
                     a, b = _root(parents, runs), _root(parents, joined)
                     parents[max(a, b)] = min(a, b)
@@ -70,6 +71,6 @@ def find_segments(solid: np.ndarray) -> tuple[np.ndarray, int]:
             parents[run] = parents[parents[run]]
     for row in range(rows):
         own = segments[row]
-        for at in range(np.uint64(spans[row, 0]), np.uint64(spans[row, 1])):
-            own[at] = parents[np.uint32(own[at])]
+        for at in range(u64(spans[row, 0]), u64(spans[row, 1])):
+            own[at] = parents[u32(own[at])]
     return segments, count

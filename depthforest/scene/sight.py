@@ -11,6 +11,7 @@ import numpy as np
 from depthforest.camera import Floor
 from depthforest.forest.canvas import FAR, IMAGE_AT, SIDE
 from depthforest.jit import kernel
+from depthforest.scene.casts import i64, u64
 
 LEVELS_PER_MM = 0.08
 """A byte holds 1.6 m either side of a picture's middle depth, in steps of 12.5 mm."""
@@ -81,16 +82,16 @@ def paint(
     # Cell positions have 16 bits of fraction.
     du, dv = int(65536 * sight.fx * dx), int(65536 * sight.fy * dy)
     gain, zero = int(65536 * LEVELS_PER_MM), int(1000 * window[4] - 128 / LEVELS_PER_MM)
-    rows, columns = np.uint64(solid.shape[0]), np.uint64(solid.shape[1])
+    rows, columns = u64(solid.shape[0]), u64(solid.shape[1])
     for row in range(height):
         u = int(65536 * (sight.fx * (x - row * dy) + sight.cx + 0.5))
         v = int(65536 * (sight.fy * (y + row * dx) + sight.cy + 0.5))
         at = IMAGE_AT + row * SIDE
         for column in range(width):
-            r, c = np.uint64(v >> 16), np.uint64(u >> 16)
+            r, c = u64(v >> 16), u64(u >> 16)
             level = HIDDEN
             if r < rows and c < columns:
-                z = np.int64(solid[r, c])
+                z = i64(solid[r, c])
                 level = min(max((z - zero) * gain >> 16, 1), FAR) | (z - 1) >> 63 & FAR
-            data[np.uint64(at + column)] = level
+            data[u64(at + column)] = level
             u, v = u + du, v + dv

@@ -115,8 +115,8 @@ def bed(rng: Generator, top: float = 0.5) -> list[Mesh]:
     return parts + _legs(2.0, 0.05 - width / 2, width / 2 - 0.05, top - 0.1, 0.07)
 
 
-def _things_on(rng: Generator, count: int, width: float, top: float, depth: float) -> list[Mesh]:
-    places = rng.uniform(-0.42, 0.42, (count, 3)) * (width, 0, depth) + (0, top, 0)
+def _things_on(rng: Generator, most: int, width: float, top: float, depth: float) -> list[Mesh]:
+    places = rng.uniform(-0.42, 0.42, (rng.integers(most + 1), 3)) * (width, 0, depth) + (0, top, 0)
     return [
         part.moved(facing, place)
         for place, facing in ((place, turn("y", rng.normal(0, 50))) for place in places)
@@ -137,13 +137,13 @@ def table(rng: Generator) -> list[Mesh]:
         parts += _legs(width, 0.05 - depth / 2, depth / 2 - 0.05, top, rng.uniform(0.03, 0.08))
         if rng.random() < 0.3:
             parts.append(box((width / 2 - 0.2, top / 2, 0), (0.4, top - 0.01, depth - 0.04)))
-    return parts + _things_on(rng, rng.integers(6), width, top, depth)
+    return parts + _things_on(rng, 5, width, top, depth)
 
 
 def cupboard(rng: Generator) -> list[Mesh]:
     width, height, depth = rng.uniform((0.3, 0.4, 0.3), (1.8, 2.1, 0.7))
     parts = [cushion((0, height / 2, 0), (width, height, depth), rng.uniform(0.02, 0.2))]
-    return parts + _things_on(rng, rng.integers(4), width, height, depth)
+    return parts + _things_on(rng, 3, width, height, depth)
 
 
 def shelves(rng: Generator) -> list[Mesh]:

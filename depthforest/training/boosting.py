@@ -5,6 +5,7 @@ A leaf's value is the log ratio of the errors of all its positive and all its ne
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -12,7 +13,7 @@ from scipy.special import expit
 from tqdm import tqdm
 
 from depthforest.forest.canvas import IMAGE_AT, ROWS_AT, SIDE, Canvas, copy_bytes, fill_box
-from depthforest.forest.growing import Grower
+from depthforest.forest.growing import MIN_GAIN, Grower
 from depthforest.forest.patches import LocalShards, Patches
 from depthforest.forest.settings import ForestConfig
 from depthforest.forest.trees import Trees, walk
@@ -30,6 +31,15 @@ class BoostConfig(ForestConfig):
     drawn: int = Field(1_000_000, ge=10)
     rate: float = Field(0.6, gt=0, le=1)
     damping: float = Field(2.0, gt=0)
+
+
+class _EagerGrower(Grower):
+    """Takes any split that gains at all: late in boosting even the root gains under `MIN_GAIN`."""
+
+    def _search(self, *arguments: Any) -> tuple[np.ndarray, np.ndarray]:
+        tests, splits = super()._search(*arguments)
+        splits["gain"] += MIN_GAIN * (splits["gain"] > 0)
+        return tests, splits
 
 
 def boost(
@@ -57,7 +67,9 @@ def boost(
             subset(shard, rng.random(len(error), np.float32) < scale * error)
             for shard, error in zip(shards, errors, strict=True)
         ]
-        trees = Grower(LocalShards(drawn, workers), config, workers).grow([*seed, number]).trees
+        trees = (
+            _EagerGrower(LocalShards(drawn, workers), config, workers).grow([*seed, number]).trees
+        )
         leaves = [leaves_of(trees, shard) for shard in shards]
         pulls = np.full(2 * trees.leaf_count, config.damping)
         for shard, leaf, error in zip(shards, leaves, errors, strict=True):

@@ -73,7 +73,9 @@ def test_crop_is_the_same_size_for_any_lens_and_place(focal, centre):
 def test_each_pixel_gets_a_cell_close_by(scene):
     camera, depth, crop = scene
     pixels = np.argwhere(depth).astype(np.int32)
-    cells = crop.to_camera(crop.points[:, crop.cells_of(depth, pixels, camera, np.arange(crop.count))].T)
+    cells = crop.to_camera(
+        crop.points[:, crop.cells_of(depth, pixels, camera, np.arange(crop.count))].T
+    )
     gaps = np.linalg.norm(cells - camera.unproject(depth / 1000)[depth > 0], axis=1)
     assert np.median(gaps) < 0.012
     assert gaps.max() < 0.1
