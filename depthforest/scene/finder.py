@@ -57,7 +57,7 @@ class PeopleFinder:
         roll: float | None = None,
         fast: bool = False,
     ) -> None:
-        self._grid, self._given_roll = Grid(camera), roll
+        self._camera, self._grid, self._given_roll = camera, Grid(camera), roll
         trees = shipped_model() if model is None else FinderModel.load(Path(model))
         self._detector = Detector(self._grid, trees, fast)
         self.reset()
@@ -83,10 +83,9 @@ class PeopleFinder:
 
         cells = self._grid.shrink(depth_mm)
         if self._loner and (followed := self._loner.follow(cells, self._grid.lens)):
-            self._loner, people = followed
-            sighting = Sighting(self._loner.chest, self._loner.odds)
-            matches = self._identities.advance([sighting], self._now)
-            return self._scene(depth_mm, cells, people, matches, None)
+            self._loner = followed
+            matches = self._identities.advance([Sighting(followed.chest, followed.odds)], self._now)
+            return self._scene(depth_mm, cells, followed, matches, None)
 
         findings, self._settled, self._tried = self._detect(cells)
         sightings, hints = self._sightings(findings)
@@ -98,7 +97,7 @@ class PeopleFinder:
             self._last_floor = findings.floor
             if self._given_roll is None and self._settled:
                 self._roll = findings.floor.roll_deg
-        return self._scene(depth_mm, cells, people, matches, findings.floor)
+        return self._scene(depth_mm, cells, self._loner or people, matches, findings.floor)
 
     def look(self, depth_mm: np.ndarray) -> Scene:
         """Find the people in a frame, and remember nothing of it."""
@@ -106,8 +105,8 @@ class PeopleFinder:
         findings, _, _ = self._detect(cells)
         sightings, hints = self._sightings(findings)
         matches = self._identities.match(sightings, self._now + FRAME_S)
-        people, _ = self._outline(findings, sightings, matches, hints)
-        return self._scene(depth_mm, cells, people, matches, findings.floor)
+        people, loner = self._outline(findings, sightings, matches, hints)
+        return self._scene(depth_mm, cells, loner or people, matches, findings.floor)
 
     def _detect(self, cells: np.ndarray) -> tuple[Findings, bool, int]:
         """The findings under the best mounting, and the next `_settled` and `_tried`."""
@@ -162,19 +161,22 @@ class PeopleFinder:
         bare = findings.survey.cut_out and not findings.floor
         if bare and len(matches) == 1 and self._identities.count <= 1:
             chest, odds = sightings[matches[0].sighting].chest, matches[0].belief
-            if found := Loner.of(findings.survey.solid, self._grid.lens, people, chest, odds):
-                return found[1], found[0]
+            return people, Loner.of(findings.survey.solid, self._grid.lens, people, chest, odds)
         return people, None
 
     def _scene(
         self,
         depth_mm: np.ndarray,
         cells: np.ndarray,
-        people: np.ndarray,
+        people: np.ndarray | Loner,
         matches: list[Match],
         floor: Floor | None,
     ) -> Scene:
-        owners, boxes = self._grid.enlarge(people, len(matches), cells, depth_mm)
+        if isinstance(people, Loner):
+            owners, box = people.outline(depth_mm, self._camera)
+            boxes = [box] * len(matches)
+        else:
+            owners, boxes = self._grid.enlarge(people, len(matches), cells, depth_mm)
         bodies = [
             Body(match.id, box, 1 / (1 + math.exp(-match.belief)))
             for match, box in zip(matches, boxes, strict=True)

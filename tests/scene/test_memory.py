@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from depthforest.camera import Camera
 from depthforest.forest.canvas import Canvas
 from depthforest.scene import portraits
-from depthforest.scene.alone import Loner
+from depthforest.scene.alone import REACH_M, Loner
 from depthforest.scene.finder import PeopleFinder
 from depthforest.synthetic.config import DataConfig
 from depthforest.synthetic.figure import random_body
@@ -25,13 +26,22 @@ def slab(left=70, width=18):
 
 
 def test_a_loner_is_followed_until_something_changes():
-    loner, labels = Loner.of(slab(), LENS, slab() > 0, (0.0, -0.3, 3.0), 5.0)
-    assert np.array_equal(labels, slab() > 0)
-    moved, labels = loner.follow(slab(77), LENS)
-    assert np.array_equal(labels, slab(77) > 0)
+    loner = Loner.of(slab(), LENS, slab() > 0, (0.0, -0.3, 3.0), 5.0)
+    moved = loner.follow(slab(77), LENS)
     np.testing.assert_allclose(moved.chest, (0.15, -0.3, 3.0), atol=1e-6)
     for changed in (slab(width=30), slab() + slab(2, 5), slab(100), slab(width=0)):
         assert loner.follow(changed, LENS) is None
+
+
+def test_a_loner_owns_every_pixel_within_reach():
+    camera, rng = Camera(160, 120, *LENS), np.random.default_rng(0)
+    depth = (rng.integers(1, 6000, (120, 160)) * (rng.random((120, 160)) < 0.02)).astype(np.uint16)
+    owners, found_box = Loner((0.4, -0.2, 4.0), 0.6, (0, 0, 3), 5.0).outline(depth, camera)
+    rows, columns = np.mgrid[:120, :160]
+    points = np.stack([columns - 80, rows - 60, 0 * rows + 140], -1) / 140 * depth[..., None] / 1000
+    near = np.linalg.norm(points - (0.4, -0.2, 4.0), axis=-1) < REACH_M
+    assert np.array_equal(owners, near)
+    assert found_box == (*np.argwhere(near).min(0), *np.argwhere(near).max(0) + 1)
 
 
 def test_someone_beside_a_thing_that_is_not_theirs_is_not_alone():
