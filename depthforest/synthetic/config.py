@@ -135,6 +135,7 @@ class DataConfig(Section):
 
     postures: Postures = Postures()
     pose_sources: PoseSources = PoseSources()
+    exercise_share: Share = 0.0
     gesture_share: Share = 0.5
     mixed_share: Share = 0.15
     jitter_deg: Annotated[float, Field(ge=0, le=20, strict=True)] = 2.5

@@ -10,6 +10,7 @@ from depthforest.synthetic import rig
 from depthforest.synthetic.body import Body, shape_model
 from depthforest.synthetic.clothes import dress
 from depthforest.synthetic.config import DataConfig, Span, between, choose
+from depthforest.synthetic.exercises import EXERCISES, exercise
 from depthforest.synthetic.gestures import gesture
 from depthforest.synthetic.library import pose_prior, recorded_poses
 from depthforest.synthetic.mesh import Figure
@@ -17,6 +18,7 @@ from depthforest.synthetic.stances import stance
 
 # How often a posture takes procedural arms, beside standing: the others often lean on theirs.
 _FREE_ARMS = {"plain": 1.4, "active": 0.8, "sitting": 1.0, "crouching": 0.5, "lying": 0.3}
+_EXERCISING_ARMS = 1.8
 _UPRIGHT = ("plain", "active", "sitting")
 _UPPER_BODY = np.array([rig.BONE[name] for name in rig.BONE_NAMES[rig.BELLY : rig.THIGH]])
 _UPPER_BODY = np.union1d(_UPPER_BODY, rig.MIRRORED_BONES[_UPPER_BODY])
@@ -91,11 +93,14 @@ def _base_pose(config: DataConfig, posture: str, rng: np.random.Generator) -> np
 def random_pose(
     config: DataConfig, body: Body, posture: str, rng: np.random.Generator
 ) -> np.ndarray:
-    pose = _base_pose(config, posture, rng)
+    if config.exercise_share and posture in EXERCISES and rng.random() < config.exercise_share:
+        pose, free_arms = exercise(posture, rng), _EXERCISING_ARMS
+    else:
+        pose, free_arms = _base_pose(config, posture, rng), _FREE_ARMS.get(posture, 0)
     if posture in _UPRIGHT and rng.random() < config.mixed_share:
         other = _base_pose(config, _UPRIGHT[choose(rng, (1, 1))], rng)
         pose[_UPPER_BODY] = other[_UPPER_BODY]
-    if rng.random() < config.gesture_share * _FREE_ARMS.get(posture, 0):
+    if rng.random() < config.gesture_share * free_arms:
         gesture(pose, body, rng)
     pose += rng.standard_normal(pose.shape) * _JITTER * math.radians(config.jitter_deg)
     return rig.mirror(pose) if rng.random() < 0.5 else pose

@@ -20,21 +20,21 @@ def set_leg(
 
     The foot stays level as far as an ankle can bend.
     """
-    lean = math.degrees(pose[rig.PELVIS, 0])
+    tipped = math.degrees(pose[rig.PELVIS, 0])
     ankle = min(max(forward - knee, -35), 25) + toe
     turned_out = 4 + out / 3 + out * forward / 90
-    leg = np.radians([(-forward - lean, turned_out, out), (knee, 0, 0), (ankle, 5, -out / 2)])
+    leg = np.radians([(-forward - tipped, turned_out, out), (knee, 0, 0), (ankle, 5, -out / 2)])
     first = rig.THIGH + right * rig.RIGHT
     pose[first : first + 3] = leg * rig.FLIP if right else leg
 
 
-def _lean(pose: np.ndarray, forward: float, sideways: float, twist: float) -> None:
+def lean(pose: np.ndarray, forward: float, sideways: float, twist: float) -> None:
     pose[rig.PELVIS, 0] = math.radians(0.5 * forward)
     pose[rig.WAIST : rig.NECK] = np.radians((forward / 6, twist / 3, sideways / 3))
 
 
 def _plain(pose: np.ndarray, any_: Draw) -> None:
-    _lean(pose, any_(-6, 6), any_(-4, 4), any_(-15, 15))
+    lean(pose, any_(-6, 6), any_(-4, 4), any_(-15, 15))
     out, step = any_(-3.5, 3) + 8 * any_(0, 1) ** 3, any_(-1, 1) ** 3 * 18
     for right in (False, True):
         knee = any_(0, 10)
@@ -44,21 +44,21 @@ def _plain(pose: np.ndarray, any_: Draw) -> None:
 def _active(pose: np.ndarray, any_: Draw) -> None:
     kind = any_(0, 1)
     if kind < 0.25:  # A kick, or a raised knee.
-        _lean(pose, any_(-20, 10), any_(-10, 10), any_(-20, 20))
+        lean(pose, any_(-20, 10), any_(-10, 10), any_(-20, 20))
         set_leg(pose, False, any_(25, 100), any_(0, 100), any_(-5, 15), any_(0, 30))
         set_leg(pose, True, any_(0, 8), any_(0, 15), -3)
     elif kind < 0.4:  # A leg out to the side or back.
-        _lean(pose, any_(0, 30), any_(0, 25), any_(-20, 20))
+        lean(pose, any_(0, 30), any_(0, 25), any_(-20, 20))
         set_leg(pose, False, any_(-35, 20), any_(0, 50), any_(10, 70), any_(0, 30))
         set_leg(pose, True, any_(0, 8), any_(0, 15), any_(-6, 3))
     elif kind < 0.6:  # A lunge, with the back thigh at the angle that puts its foot down.
-        _lean(pose, any_(0, 25), any_(-5, 5), any_(-25, 25))
+        lean(pose, any_(0, 25), any_(-5, 5), any_(-25, 25))
         front, knee = any_(25, 70), any_(5, 35)
         back = math.acos((1 + math.cos(math.radians(front))) / 2 / math.cos(math.radians(knee / 2)))
         set_leg(pose, False, front, front + any_(-10, 10), any_(-2, 8))
         set_leg(pose, True, knee / 2 - math.degrees(back), knee, any_(-2, 8), 15)
     else:  # Feet apart, leaning or twisting.
-        _lean(pose, any_(-15, 50), any_(-25, 25), any_(-45, 45))
+        lean(pose, any_(-15, 50), any_(-25, 25), any_(-45, 45))
         bend, out = any_(0, 1) ** 2 * 45, any_(0, 22)
         for right in (False, True):
             set_leg(pose, right, bend, 1.7 * bend, out)
@@ -67,14 +67,14 @@ def _active(pose: np.ndarray, any_: Draw) -> None:
 def _crouching(pose: np.ndarray, any_: Draw) -> None:
     kind, out = any_(0, 1), any_(0, 18)
     if kind < 0.5:
-        _lean(pose, any_(15, 55), any_(-8, 8), any_(-20, 20))
+        lean(pose, any_(15, 55), any_(-8, 8), any_(-20, 20))
         thigh = any_(60, 110)
         legs = [(thigh, thigh + any_(25, 35))] * 2
     elif kind < 0.75:
-        _lean(pose, any_(60, 120), any_(-8, 8), any_(-20, 20))
+        lean(pose, any_(60, 120), any_(-8, 8), any_(-20, 20))
         legs = [(any_(8, 25), any_(5, 30))] * 2
     else:  # On one knee or both.
-        _lean(pose, any_(-5, 30), any_(-8, 8), any_(-20, 20))
+        lean(pose, any_(-5, 30), any_(-8, 8), any_(-20, 20))
         thigh = any_(0, 55)
         legs = [(thigh, thigh + 95), (thigh, thigh + 95) if kind < 0.88 else (90, any_(85, 115))]
     for right, (forward, knee) in enumerate(legs):
@@ -82,7 +82,7 @@ def _crouching(pose: np.ndarray, any_: Draw) -> None:
 
 
 def _sitting(pose: np.ndarray, any_: Draw) -> None:
-    _lean(pose, any_(-15, 35), any_(-8, 8), any_(-20, 20))
+    lean(pose, any_(-15, 35), any_(-8, 8), any_(-20, 20))
     pose[rig.PELVIS, 0] -= math.radians(any_(5, 20))
     on_floor, thigh, knee = any_(0, 1) < 0.15, any_(72, 92), any_(55, 105)
     for right in (False, True):

@@ -22,7 +22,7 @@ from depthforest.training.store import Store
 def keep_crops(config: TrainConfig, store: Store) -> list[Any]:
     """Handles to the shards of training crops."""
     data = store.share(config.data)
-    jobs = [(data, frames) for frames in shard_frames(config.data)]
+    jobs = [(data, frames, config.room_share) for frames in shard_frames(config.data)]
     return store.keep(f"render-{_data_key(config)}", Crops, training_crops, jobs)
 
 
@@ -61,7 +61,7 @@ def train_body(
 
 
 def _data_key(config: TrainConfig) -> str:
-    return _digest(version("depthforest"), config.data.model_dump(mode="json"))
+    return _digest(version("depthforest"), config.data.model_dump(mode="json"), config.room_share)
 
 
 def _usual_lengths(crops: Crops) -> np.ndarray:

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from depthforest.config import Section
 from depthforest.forest.settings import TreeConfig
 from depthforest.pose.stage import MAX_TREES
-from depthforest.synthetic.config import DataConfig
+from depthforest.synthetic.config import DataConfig, Share
 
 MAX_STAGE_LEAVES = 500_000
 MIN_FRAMES = 20
@@ -42,6 +42,7 @@ class TrainConfig(Section):
     seed: int = Field(0, ge=0)
     memory_gb: float = Field(4.0, ge=1)
     validation_frames: int = Field(1000, ge=MIN_FRAMES, le=20_000)
+    room_share: Share = 0.0
     data: DataConfig
     stages: tuple[StageConfig, ...] = Field((StageConfig(repeat=3),), min_length=1, max_length=8)
 

@@ -10,6 +10,7 @@ from depthforest.pose.crop import Crop
 from depthforest.synthetic.config import DataConfig
 from depthforest.synthetic.render import LabelledFrame
 from depthforest.synthetic.single import render_single
+from depthforest.training.found import found_people
 from depthforest.training.stretch import stretch
 
 SHARD_FRAMES = 1000
@@ -50,14 +51,19 @@ def shard_frames(data: DataConfig) -> list[range]:
     return [frames[start : start + SHARD_FRAMES] for start in frames[::SHARD_FRAMES]]
 
 
-def render_crops(data: DataConfig, frames: range) -> Crops:
+def render_crops(data: DataConfig, frames: range, room_share: float = 0.0) -> Crops:
+    """`room_share` of the frames, evenly spread, are people whom the finder cut out of rooms."""
     crop, rows = Crop(), []
+    in_rooms = found_people(crop, data, frames)
     for number in frames:
-        frame = render_single(data, number)
-        cut_person(crop, frame, np.random.default_rng([data.seed, number, 1]))
-        parts = frame.parts.take(crop.sources)
+        if int((number + 1) * room_share) > int(number * room_share):
+            parts, joints = next(in_rooms, (np.zeros(0), np.zeros(0)))
+        else:
+            frame = render_single(data, number)
+            cut_person(crop, frame, np.random.default_rng([data.seed, number, 1]))
+            parts, joints = frame.parts.take(crop.sources), frame.joints[0]
         if np.count_nonzero(parts) >= MIN_CELLS:
-            joints, box = crop.from_camera(frame.joints[0]), (*crop.corner, *crop.patch.shape)
+            joints, box = crop.from_camera(joints), (*crop.corner, *crop.patch.shape)
             classes = _classes(crop, parts)
             rows.append((number, box, crop.view.copy(), joints, crop.patch.ravel(), classes))
     if not rows:
@@ -71,8 +77,8 @@ def _gather(rows: list[tuple]) -> Crops:
     return Crops(*tables, *map(np.concatenate, columns[4:]))
 
 
-def training_crops(data: DataConfig, frames: range) -> Crops:
-    return vary_crops(render_crops(data, frames), data.seed)
+def training_crops(data: DataConfig, frames: range, room_share: float = 0.0) -> Crops:
+    return vary_crops(render_crops(data, frames, room_share), data.seed)
 
 
 def vary_crops(crops: Crops, seed: int) -> Crops:

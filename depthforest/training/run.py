@@ -47,7 +47,8 @@ def train(
     check_folder(report, overwrite)
     with cluster_store(scheduler) if scheduler else nullcontext(LocalStore(work, workers)) as store:
         unseen = validation_data(config)
-        validation = render_crops(unseen, range(unseen.frames))  # first, to fail early
+        # First, to fail early.
+        validation = render_crops(unseen, range(unseen.frames), config.room_share)
         crops = keep_crops(config, store)
         model = calibrate(train_body(config, store, crops, work, workers), validation)
         curves = learning_curves(model, config.cascade[0], store, crops, validation)

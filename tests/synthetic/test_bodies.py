@@ -7,6 +7,7 @@ from depthforest.skeleton import JOINT, MIRRORED_JOINTS, MIRRORED_PARTS, PART, P
 from depthforest.synthetic import gestures, motion, rig
 from depthforest.synthetic.body import shape_model
 from depthforest.synthetic.config import DataConfig
+from depthforest.synthetic.exercises import EXERCISES, exercise
 from depthforest.synthetic.figure import random_body, random_figure, random_pose, shapes_of
 from depthforest.synthetic.library import POSTURES, joints_of, pose_prior, postures_of
 from depthforest.synthetic.stances import stance
@@ -105,6 +106,16 @@ def test_the_prior_and_the_procedures_give_the_posture_asked_for(posture, rng):
     for draw in (pose_prior()[posture].draw, lambda rng: stance(posture, rng)):
         found = postures_of(np.array([draw(rng) for _ in range(100)]))
         assert (found == POSTURES.index(posture)).mean() > 0.6
+
+
+@pytest.mark.parametrize("posture", EXERCISES)
+def test_exercises_keep_a_foot_down_and_reach_further_than_stances(posture, rng):
+    moves, stances = (
+        joints_of(np.array([draw(posture, rng) for _ in range(300)])) for draw in (exercise, stance)
+    )
+    assert (moves[:, [JOINT["left_ankle"], JOINT["right_ankle"]], 1].min(1) < 0.2).mean() > 0.97
+    sway = [np.abs(j[:, JOINT["head"], 0] - j[:, 0, 0]).mean() for j in (moves, stances)]
+    assert sway[0] > 1.3 * sway[1]
 
 
 def test_figures_stand_on_the_floor_facing_z(rng):

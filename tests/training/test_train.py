@@ -132,6 +132,21 @@ def test_example_configs_render_with_no_outside_data(name):
     assert len(render_crops(config.data, range(10)).numbers) >= 9
 
 
+def test_people_from_rooms_take_their_share_of_frames_with_joints_under_their_parts():
+    data, crop = DataConfig(bodies=5), Crop()
+    alone, mixed = render_crops(data, range(40)), render_crops(data, range(40), room_share=0.5)
+    alone_joints = dict(zip(alone.numbers, alone.joints, strict=True))
+    gaps = []
+    for i, classes in mixed.each(crop):
+        from_room = mixed.numbers[i] % 2
+        assert np.array_equal(mixed.joints[i], alone_joints.get(mixed.numbers[i])) != from_room
+        neck = crop.points[:, : crop.count][:, classes == PART["neck"] - 1]
+        if from_room and neck.size:
+            gaps.append(np.linalg.norm(neck.mean(1) - mixed.joints[i, JOINT["neck"]]))
+    assert len(gaps) > 12
+    assert np.median(gaps) < 10
+
+
 def test_stretching_keeps_joints_under_their_parts():
     plain = render_crops(DataConfig(bodies=5, edge_cut_share=0.0, occluder_share=0.0), range(60))
     stretched, crop = vary_crops(plain, 0), Crop()

@@ -115,7 +115,8 @@ def study_depth(config: TrainConfig, frames: int, trees: int, seed: int, threads
 
 def _render(config: TrainConfig, frames: range) -> list[Patches]:
     starts = tqdm(range(0, len(frames), SHARD_FRAMES), "render", leave=False, disable=None)
-    shards = (training_crops(config.data, frames[at : at + SHARD_FRAMES]) for at in starts)
+    spans = (frames[at : at + SHARD_FRAMES] for at in starts)
+    shards = (training_crops(config.data, span, config.room_share) for span in spans)
     return [make_patches(crops, None, config.stages[0].pixels, [config.seed]) for crops in shards]
 
 
