@@ -1,26 +1,36 @@
 """The pipeline: depth frame, people, crops, skeletons."""
 
 from collections.abc import Callable, Collection
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from depthforest.camera import Camera, Floor
+from depthforest.crew import Crew, Job
 from depthforest.errors import DepthforestError
 from depthforest.mounting import Clock, Mounting
 from depthforest.pose.estimator import PROFILES, Estimator
-from depthforest.pose.labelling import label_pixels, owned_pixels
+from depthforest.pose.labelling import Labelled, label_person, spread_labels
 from depthforest.pose.model import READOUTS, load_model
 from depthforest.pose.rotations import joint_rotations
 from depthforest.pose.track import Pose, Track
 from depthforest.scene.finder import PeopleFinder, Scene
-from depthforest.skeleton import PART_COUNT, Parts, Person
+from depthforest.skeleton import Parts, Person
 from depthforest.stopwatch import Stopwatch
 
 FORGET_PERSON_S = 10.0
 Result = TypeVar("Result")
+
+
+class _Found(NamedTuple):
+    """A frame, and who is where in it."""
+
+    depth_mm: np.ndarray
+    scene: Scene
+    now: float
+    watch: Stopwatch
 
 
 class Tracker:
@@ -29,7 +39,7 @@ class Tracker:
     model: a model file, or a shipped model's name: "body" (the default) or "webcam".
     profile: "default", or "fast" to sample fewer pixels.
     readout: mean shift over the leaves' joint "votes", or over the pixels labelled as "parts".
-    threads: how many to share a frame's people among. The result is the same for any number.
+    threads: how many to share the work among. The result is the same for any number.
     finder: a people finder's file, in place of the shipped one.
     smooth: whether to filter the joints over time.
     mirrored: whether the frames are mirror images. Joints are given unmirrored.
@@ -65,7 +75,8 @@ class Tracker:
         self._readout, self._smooth = readout, smooth
         self._mounting = mounting = Mounting(camera, mirrored, roll, coordinates == "floor")
         self._finder = PeopleFinder(mounting.camera, finder, mounting.roll, profile == "fast")
-        self._pool = ThreadPoolExecutor(threads - 1) if threads > 1 else None
+        self._crew = Crew(threads)
+        self._upcoming: tuple[np.ndarray, Job[_Found]] | None = None
         self._estimators: list[Estimator] = []
         self.reset()
 
@@ -76,16 +87,32 @@ class Tracker:
 
     def reset(self) -> None:
         """The next frame is unrelated to the last."""
+        if self._upcoming:
+            self._upcoming[1].drop()
+        self._last: _Found | None = None
+        self._upcoming = None
         self._finder.reset()
         self._clock, self._mounting.floor = Clock(), None
         self._tracks: dict[int, Track] = {}
 
-    def update(self, depth: np.ndarray, timestamp: float | None = None) -> list[Person]:
-        """Track one frame of uint16 millimetres or float metres, taken at `timestamp` seconds."""
-        watch = Stopwatch()
-        depth_mm, now = self._mounting.frame(depth), self._clock.tick(timestamp)
-        scene = self._finder.update(depth_mm, now)
-        watch.lap("people")
+    def update(
+        self,
+        depth: np.ndarray,
+        timestamp: float | None = None,
+        *,
+        upcoming: tuple[np.ndarray, float | None] | None = None,
+    ) -> list[Person]:
+        """Track one frame of uint16 millimetres or float metres, taken at `timestamp` seconds.
+
+        upcoming: the next call's depth and timestamp, if known, for a spare thread to start on.
+        """
+        if self._upcoming and self._upcoming[0] is not depth:
+            raise DepthforestError("this is not the array given as upcoming; give that, or reset()")
+        started, self._upcoming = self._upcoming, None
+        self._last = started[1].result() if started else self._find(depth, timestamp)
+        if upcoming:
+            self._upcoming = upcoming[0], self._crew.start(partial(self._find, *upcoming))
+        depth_mm, scene, now, watch = self._last
 
         tracks = {i: t for i, t in self._tracks.items() if now - t.last_seen < FORGET_PERSON_S}
         for body in scene.bodies:
@@ -109,23 +136,38 @@ class Tracker:
         self.timings = watch.seconds
         return people
 
-    def classify(self, depth: np.ndarray) -> Parts:
-        """Label every person pixel with a body part. This does not advance tracking."""
-        depth_mm = self._mounting.frame(depth)
-        scene, labels = self._finder.look(depth_mm), np.zeros(depth_mm.shape, np.uint8)
+    def classify(self, depth: np.ndarray | None = None) -> Parts:
+        """Label every person pixel with a body part. This does not advance tracking.
 
-        def label(index: int, estimator: Estimator) -> tuple[np.ndarray, np.ndarray]:
-            pixels = owned_pixels(depth_mm, scene.owners, index + 1, scene.bodies[index].box)
-            return pixels, label_pixels(estimator, depth_mm, pixels, self._mounting.camera, labels)
+        With no frame, it labels the people of the last `update`, which saves finding them again.
+        """
+        if depth is not None:
+            if self._upcoming:
+                raise DepthforestError("a frame is upcoming; give classify no frame until it is in")
+            depth_mm = self._mounting.frame(depth)
+            scene = self._finder.look(depth_mm)
+        elif self._last:
+            depth_mm, scene, *_ = self._last
+        else:
+            raise DepthforestError("there is no last frame to classify; give one, or update first")
 
-        nobody = np.zeros((0, 2), np.int32), np.zeros((0, PART_COUNT), np.float32)
-        people = self._each_person(depth_mm, scene, label) or [nobody]
-        joined = people[0] if len(people) == 1 else map(np.concatenate, zip(*people, strict=True))
-        return self._mounting.parts(labels, *joined)
+        def label(index: int, estimator: Estimator) -> Labelled:
+            mask = scene.owners, index + 1, scene.bodies[index].box
+            return label_person(estimator, depth_mm, *mask, self._mounting.camera)
+
+        people = self._each_person(depth_mm, scene, label)
+        return self._mounting.parts(*spread_labels(people, depth_mm.shape, self._crew))
 
     def to_pixels(self, person: Person) -> np.ndarray:
         """(20, 2) columns and rows of a person of the last `update`, in the frame as given."""
         return self._mounting.to_pixels(person.joints)
+
+    def _find(self, depth: np.ndarray, timestamp: float | None) -> _Found:
+        watch = Stopwatch()
+        depth_mm, now = self._mounting.frame(depth), self._clock.tick(timestamp)
+        scene = self._finder.update(depth_mm, now)
+        watch.lap("people")
+        return _Found(depth_mm, scene, now, watch)
 
     def _each_person(
         self, depth_mm: np.ndarray, scene: Scene, work: Callable[[int, Estimator], Result]
@@ -145,9 +187,7 @@ class Tracker:
             estimator.watch.lap("skeleton")
             return result
 
-        others = (self._pool.map if self._pool else map)(run, range(1, count))
-        results = [run(0), *others] if count else []
-        return [result for result in results if result is not None]
+        return [result for result in self._crew.each(run, count) if result is not None]
 
 
 def _check_choice(name: str, value: str, choices: Collection[str]) -> None:

@@ -7,6 +7,7 @@ import numba
 import numpy as np
 
 from depthforest.forest.canvas import IMAGE_AT, ROWS_AT
+from depthforest.forest.trees import LEAF, ROW_TEST, first_children
 from depthforest.pose.context import describe
 from depthforest.pose.estimator import PROFILES, Estimator, Memory
 from depthforest.pose.model import load_model
@@ -15,19 +16,20 @@ from depthforest.training.crops import render_crops
 
 
 @numba.njit
-def plain_walk(nodes, roots, data, row_width, positions):
+def plain_walk(tests, children, numbers, roots, data, row_width, positions):
     """One pixel and one node at a time. Gives the leaves, and how many tests were made."""
-    leaves, tests = np.empty((len(roots), len(positions)), np.int32), 0
+    leaves, count = np.empty((len(roots), len(positions)), np.int32), 0
     for i, position in enumerate(positions):
-        for tree, at in enumerate(roots):
-            while nodes[at].link >= 0:
-                node = nodes[at]
-                base = ROWS_AT + i * row_width if node.link & 256 else IMAGE_AT + position
-                difference = int(data[base + node.first]) - int(data[base + node.second])
-                at = (node.link >> 9) + (np.int16(difference) > np.int8(node.link))
-                tests += 1
-            leaves[tree, i] = ~(nodes[at].link >> 9)
-    return leaves, tests
+        for tree, root in enumerate(roots):
+            at = np.int64(root)
+            while tests[at].kind != LEAF:
+                test = tests[at]
+                base = ROWS_AT + i * row_width if test.kind == ROW_TEST else IMAGE_AT + position
+                difference = np.int64(data[base + test.first]) - np.int64(data[base + test.second])
+                at = root + children[at] + (difference > test.threshold)
+                count += 1
+            leaves[tree, i] = numbers[at]
+    return leaves, count
 
 
 @numba.njit
@@ -50,11 +52,15 @@ def main() -> None:
     model = load_model()
     estimator, trees = Estimator(model, PROFILES["default"]), model.stages[-1].trees
     crop, plain_ns, tuned_ns = estimator.crop, [], []
+    every = np.concatenate(trees.tests)
+    children = np.concatenate(list(map(first_children, trees.tests))).astype(np.int32)
+    numbers = np.cumsum(every["kind"] == LEAF, dtype=np.int32) - 1
+    plain_trees = every, children, numbers, trees.roots["node"].copy()
     for index, _ in render_crops(DataConfig(split="test", bodies=50), range(200)).each(crop):
         context, _ = estimator.context(estimator.profile, 1.0, Memory())
         canvas = crop.canvases[0]
         positions = describe(crop, np.arange(crop.count, dtype=np.int32), False, context)
-        plain = plain_walk, trees.nodes, trees.roots, canvas.data, canvas.rows.shape[1], positions
+        plain = plain_walk, *plain_trees, canvas.data, canvas.rows.shape[1], positions
         order = [plain, (trees.leaves, canvas, positions)][:: 1 if index % 2 else -1]
         results = [timed(*call) for call in order][:: 1 if index % 2 else -1]
         (slow, (expected, tests)), (fast, leaves) = results

@@ -34,7 +34,7 @@ def visit(index: int) -> TrackedFrame:
     people = [Person(1 + index // 1000, *BODY)] if index % 1000 < 100 else []
     return TrackedFrame(
         *(index, index / 30, people, FLOOR, DEPTH_MM),
-        classify=lambda depth: depth.astype(np.uint8),
+        classify=lambda: DEPTH_MM.astype(np.uint8),
         to_pixels=lambda person: CAMERA.project(person.joints),
     )
 

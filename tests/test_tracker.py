@@ -57,6 +57,30 @@ def test_threads_units_reset_and_classify_change_nothing(room):
         np.testing.assert_equal(list(map(vars, people)), list(map(vars, expected[index])))
 
 
+@pytest.mark.parametrize("threads", [1, 2, 4])
+def test_starting_on_the_upcoming_frame_changes_nothing(room, threads):
+    frames = [(frame.depth_mm, index / 30) for index, frame in enumerate(room)]
+    plain, eager = df.Tracker(CAMERA), df.Tracker(CAMERA, threads=threads)
+    eager.update(*frames[5], upcoming=frames[6])
+    for misuse in (eager.update, eager.classify):
+        with pytest.raises(df.DepthforestError, match="upcoming"):
+            misuse(frames[0][0])
+    eager.reset()
+    for frame, upcoming in zip(frames, [*frames[1:], None], strict=True):
+        people = eager.update(*frame, upcoming=upcoming)
+        np.testing.assert_equal(list(map(vars, people)), list(map(vars, plain.update(*frame))))
+        np.testing.assert_equal(vars(eager.classify()), vars(plain.classify()))
+
+
+def test_classify_with_no_frame_labels_the_last(room):
+    tracker = df.Tracker(CAMERA)
+    with pytest.raises(df.DepthforestError, match="no last frame"):
+        tracker.classify()
+    expected = tracker.classify(room[0].depth_mm)
+    tracker.update(room[0].depth_mm)
+    np.testing.assert_equal(vars(tracker.classify()), vars(expected))
+
+
 @pytest.mark.parametrize("threads", [1, 2])
 def test_classify(room, threads):
     parts, truth = df.Tracker(CAMERA, threads=threads).classify(room[0].depth_mm), room[0].parts

@@ -78,7 +78,7 @@ class Tally:
         if is_sample or distance > self._worst[0][0]:
             overlays = [Overlay(p.id, tracker.to_pixels(p), p.states) for p in people]
             caption = f"{len(self._rows) - 1}: mean error {100 * distance:.0f} cm"
-            picture = annotate(depth, tracker.classify(depth).labels, overlays, caption)
+            picture = annotate(depth, tracker.classify().labels, overlays, caption)
             if is_sample:
                 self.samples.append(picture)
             keep = heapq.heappush if is_sample else heapq.heapreplace

@@ -138,7 +138,8 @@ class Grower:
 
         A node's size is first estimated from its parent's samples; this corrects it.
         """
-        packed = Trees([tests]).nodes
+        tree = Trees([tests])
+        packed = tree.nodes, tree.roots
         leaf_numbers = np.cumsum(tests["kind"] == LEAF) - 1
         salt = int(rng.integers(2**62))
         chances = np.minimum(1, wanted / sizes[nodes])
@@ -151,7 +152,7 @@ class Grower:
             batch = slice(start, stop)
             slots = np.full(leaf_numbers[-1] + 1, -1, np.int32)
             slots[leaf_numbers[nodes[batch]]] = np.arange(stop - start)
-            request = Request(packed, slots, chances[batch], windows[batch], pool, bag, salt)
+            request = Request(*packed, slots, chances[batch], windows[batch], pool, bag, salt)
             drawn = draw(self._shards, request, int(chances[batch] @ sizes[nodes[batch]]))
             seen = np.maximum(np.diff(drawn.starts), 1) / chances[batch]
             # At higher chances, an image that is in the bag several times is drawn too seldom.

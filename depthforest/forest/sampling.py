@@ -20,6 +20,7 @@ class Request(NamedTuple):
     """Which samples to draw. Each of the S nodes asked about has a slot."""
 
     nodes: np.ndarray
+    roots: np.ndarray
     """The packed tree so far."""
     slots: np.ndarray
     """(leaves,) int32 slot of each of its leaves, or -1."""
@@ -98,7 +99,6 @@ def _draw(
     row_width = patches.rows.shape[1]
     rows = patches.rows.reshape(-1)
     pool = request.candidates
-    root = np.zeros(1, np.int32)
     best_chance = request.chances.max()
     chosen = np.empty(len(data) // row_width, np.int32)
     luck = np.empty(len(chosen))
@@ -130,7 +130,7 @@ def _draw(
         for y in range(height):
             at = IMAGE_AT + (top + y) * SIDE + left
             copy_bytes(data, at, patches.pixels, first_pixel + y * width, width)
-        walk(request.nodes, root, data, row_width, positions[:count], leaves)
+        walk(request.nodes, request.roots, data, row_width, positions[:count], leaves)
         for i in range(count):
             slot = request.slots[leaves[0, i]]
             if slot >= 0 and luck[i] < request.chances[slot]:

@@ -5,24 +5,28 @@ sample's pixel or its context row. True goes to the second child.
 """
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from depthforest.archive import expect, join_fields, split_fields
 from depthforest.forest.canvas import IMAGE_AT, ROWS_AT, Canvas
-from depthforest.jit import kernel, lookup_table, prefetch
+from depthforest.jit import kernel, lookup_table, prefetch, vector_kernel
 
 LEAF, PIXEL_TEST, ROW_TEST = 0, 1, 2
 TEST = np.dtype([("first", "<i2"), ("second", "<i2"), ("threshold", "i1"), ("kind", "u1")])
 """A node as it is grown and stored. A tree lists its nodes level by level, so links are implied."""
 
-NODE = np.dtype([("first", "<i2"), ("second", "<i2"), ("link", "<i4")])
-"""A node as it is walked: `link = next << 9 | is_row_test << 8 | threshold & 255`.
+NODE = np.dtype([("first", "<i2"), ("second", "<i2"), ("link", "<u4")])
+"""A node as it is walked: `link = (512 * first_child + 511 - threshold) * 2 + is_row_test`.
 
-`next` is the first of two adjacent children. A leaf holds a test that is always false and
-`next = ~leaf_number`, so that the walk needs no branch.
+A difference that is over the threshold carries into the child's index when it is added, so the
+walk needs no comparison. A leaf links to itself, and keeps its number in `first` and `second`.
 """
-MAX_NODES = 2**22
+ROOT = np.dtype([("node", "<i4"), ("depth", "<i4"), ("splits", "<i4")])
+"""`splits` counts this tree's and the earlier ones': a deepest leaf's index, less its number."""
+HALF_BITS = 11
+MAX_NODES = 2 ** (2 * HALF_BITS)
 BLOCK = 256
 """Samples walked in lock step: enough to overlap cache misses, few enough to stay in L1."""
 
@@ -35,17 +39,22 @@ class Trees:
         if not 0 < sum(sizes) <= MAX_NODES:
             raise ValueError(f"a forest has {sum(sizes)} nodes, not 1 to {MAX_NODES}")
         self.tests = list(tests)
-        self.roots = np.cumsum([0, *sizes[:-1]]).astype(np.int32)
+        starts = np.cumsum([0, *sizes[:-1]])
         every = np.concatenate(self.tests)
         is_leaf = every["kind"] == LEAF
+        numbers = np.cumsum(is_leaf) - 1
         self.leaf_count = int(is_leaf.sum())
 
-        children = np.concatenate(list(map(first_children, tests))) + np.repeat(self.roots, sizes)
-        test_bits = (every["kind"] == ROW_TEST) << 8 | every["threshold"].astype(np.uint8)
+        children = list(map(first_children, tests))
+        self.roots = np.zeros(len(sizes), ROOT)
+        self.roots["node"], self.roots["depth"] = starts, list(map(_depth, tests))
+        self.roots["splits"] = np.cumsum(np.array(sizes) // 2)
+        links = 512 * (np.concatenate(children) + np.repeat(starts, sizes)) + 511
+        links = np.where(is_leaf, 512 * np.arange(len(every)) + 255, links - every["threshold"])
         self.nodes = lookup_table((len(every),), NODE)
-        self.nodes["first"] = np.where(is_leaf, 0, every["first"])
-        self.nodes["second"] = np.where(is_leaf, 0, every["second"])
-        self.nodes["link"] = np.where(is_leaf, -np.cumsum(is_leaf) << 9, children << 9 | test_bits)
+        self.nodes["first"] = np.where(is_leaf, numbers % 2**HALF_BITS, every["first"])
+        self.nodes["second"] = np.where(is_leaf, numbers >> HALF_BITS, every["second"])
+        self.nodes["link"] = 2 * links + (every["kind"] == ROW_TEST)
 
     def __len__(self) -> int:
         return len(self.roots)
@@ -80,6 +89,13 @@ def first_children(tests: np.ndarray) -> np.ndarray:
     return children
 
 
+def _depth(tests: np.ndarray) -> int:
+    splits, end, depth = np.cumsum(tests["kind"] != LEAF), 1, 0
+    while end < len(tests):
+        end, depth = 1 + 2 * splits[end - 1], depth + 1
+    return depth
+
+
 @kernel
 def walk(
     nodes: np.ndarray,
@@ -89,36 +105,39 @@ def walk(
     positions: np.ndarray,
     leaves: np.ndarray,
 ) -> None:
-    """Move a block of samples down one level at a time, until all have reached a leaf.
+    """Move a block of samples down one level at a time.
 
     No step depends on the one before it and none branches, and a sample's next node is fetched
-    while the others take their turn. Vector gathers measure no faster than these plain loads.
+    while the others take their turn. Vector gathers were no faster on AMD Zen 5.
     Unsigned indexes spare Numba's check for negative ones.
     """
-    u = np.uint64
-    bases, at = np.empty(2 * BLOCK, np.uint32), np.empty(BLOCK, np.int64)
+    bases, at = np.empty(2 * BLOCK, np.uint32), np.empty(BLOCK, np.uint64)
     for start in range(0, len(positions), BLOCK):
         count = min(BLOCK, len(positions) - start)
         for i in range(count):
             bases[2 * i] = IMAGE_AT + positions[start + i]
             bases[2 * i + 1] = ROWS_AT + (start + i) * row_width
-        for tree in range(len(roots)):
+        for tree, root in enumerate(roots):
             for i in range(count):
-                at[i] = roots[tree]
-            all_arrived = 0
-            while all_arrived >= 0:
-                all_arrived = -1
+                at[i] = root.node
+            for _ in range(root.depth - 1):
                 for i in range(count):
-                    arrived = at[i] >> 63  # all ones once `at` is `~leaf`
-                    node = nodes[u(at[i] & ~arrived)]
-                    link = np.int64(node.link)
-                    base = np.int64(bases[u(2 * i + (link >> 8 & 1))])
-                    first = np.int64(data[u(base + node.first)])
-                    second = np.int64(data[u(base + node.second)])
-                    following = (link >> 9) + (first - second > np.int8(link))
-                    following ^= (following ^ at[i]) & arrived
-                    at[i] = following
-                    all_arrived &= following
-                    prefetch(nodes, 8 * following)
+                    at[i] = _step(nodes[at[i]], data, bases, i)
+                    prefetch(nodes, 8 * np.int64(at[i]))
+            # The deepest level is half of a tree. It holds only leaves, and is never loaded.
+            splits = root.splits
             for i in range(count):
-                leaves[tree, start + i] = ~at[i]
+                node = nodes[at[i]]
+                last, own = _step(node, data, bases, i), node.first + (node.second << HALF_BITS)
+                leaves[tree, np.uint64(start + i)] = (
+                    own if last == at[i] else np.int64(last) - splits
+                )
+
+
+@vector_kernel
+def _step(node: Any, data: np.ndarray, bases: np.ndarray, i: int) -> np.uint64:
+    link = np.int64(node.link)
+    base = np.int64(bases[np.uint64(2 * i + (link & 1))])
+    first = np.int64(data[np.uint64(base + node.first)])
+    second = np.int64(data[np.uint64(base + node.second)])
+    return np.uint64(link + 2 * (first - second)) >> np.uint64(10)

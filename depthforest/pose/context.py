@@ -12,6 +12,7 @@ import numpy as np
 from depthforest.forest.canvas import CENTRE
 from depthforest.jit import vector_kernel
 from depthforest.pose.crop import ROW_WIDTH, Crop, mirror
+from depthforest.pose.vectors import TILE, transpose, whole_tiles
 from depthforest.skeleton import JOINT, JOINT_COUNT, MIRRORED_JOINTS, SIDES
 
 PLACE_COLUMNS = 8
@@ -36,7 +37,7 @@ def describe(crop: Crop, cells: np.ndarray, mirrored: bool, estimate: np.ndarray
     `estimate` is (20, 4) float32 joints with their support, or `NO_ESTIMATE`.
     """
     rows = crop.canvases[mirrored].rows
-    return _describe(crop.positions, crop.points, crop.view, cells, mirrored, estimate, rows)
+    return write_rows(crop.positions, crop.points, crop.view, cells, mirrored, estimate, rows)
 
 
 @vector_kernel
@@ -59,7 +60,7 @@ def torso_axes(joints: np.ndarray) -> np.ndarray:
 
 
 @vector_kernel
-def _describe(
+def write_rows(
     positions: np.ndarray,
     points: np.ndarray,
     view: np.ndarray,
@@ -70,12 +71,12 @@ def _describe(
 ) -> np.ndarray:
     """Columns are filled one at a time, so that each is a vector loop, and then transposed."""
     n, sign = len(cells), -1 if mirrored else 1
-    chosen, at = np.empty(n, np.uint16), np.empty((3, n), np.float32)
+    chosen, at = np.empty(n, np.uint16), np.zeros((3, whole_tiles(n)), np.float32)
     for i, cell in enumerate(cells):
         chosen[i] = mirror(positions[cell]) if mirrored else positions[cell]
         at[0, i], at[1, i], at[2, i] = sign * points[0, cell], points[1, cell], points[2, cell]
 
-    columns = np.empty((ROW_WIDTH if len(estimate) else PLACE_COLUMNS, n), np.uint8)
+    columns = np.zeros((ROW_WIDTH if len(estimate) else TILE, at.shape[1]), np.uint8)
     distance, height, tilt, has_floor = view
     level = math.sqrt(max(1 - tilt * tilt, 0.0))
     _linear(at, 0.0, 0.0, 0.0, CENTRE, columns[0])
@@ -95,10 +96,7 @@ def _describe(
                 joints[j, i] = estimate[MIRRORED_JOINTS[j], i] * (1 if i else -1)
         _describe_on_skeleton(at, joints, columns[PLACE_COLUMNS:])
 
-    for i in range(n):
-        row = rows[i]
-        for column in range(len(columns)):
-            row[column] = columns[column, i]
+    transpose(columns, rows)
     return chosen
 
 

@@ -29,6 +29,7 @@ ROW_WIDTH = 80
 LIMB_CELLS, LIMB_STEP_CM, LIMB_WEIGHT = 5, 6, 3.0
 """A cell on something narrower than this, and standing out by this, is sampled more often."""
 
+Lottery = tuple[np.ndarray, np.ndarray, int, float, float]
 _trailing_zeros: Kernel = trailing_zeros
 _rows, _columns = np.mgrid[:SIDE, :SIDE]
 DITHER = ((0.7548776662 * _columns + 0.5698402910 * _rows) % 1).astype(np.float32).ravel()
@@ -89,7 +90,11 @@ class Crop:
 
     def sample(self, wanted: int, phase: float) -> np.ndarray:
         """Indexes of about `wanted` cells, evenly spread. Each phase in [0, 1) gives others."""
-        return _sample(self._luck, self.weights, self.count, wanted / self._total_weight, phase)
+        return pick_cells(*self.lottery(wanted, phase))
+
+    def lottery(self, wanted: int, phase: float) -> Lottery:
+        """The arguments of `pick_cells`, for a kernel that does its own sampling."""
+        return self._luck, self.weights, self.count, wanted / self._total_weight, phase
 
     def to_camera(self, points_cm: np.ndarray) -> np.ndarray:
         """(N, 3) crop coordinates to metres in the camera frame."""
@@ -200,23 +205,26 @@ def _resample(
     top, left, bottom, right = window
     patch = np.full((bottom - top, right - left), FAR, np.uint8)
     sources, count = np.empty(MAX_CELLS, np.int32), 0
-    pitch = CELL_CM / distance
+    pixels, stretches = np.empty(right - left, np.int32), np.empty(right - left)
+    owned, depths = owners.ravel(), depth_mm.ravel()
+    pitch, dx, dy, dz = CELL_CM / distance, axes[0, 0], axes[0, 1], axes[0, 2]
     for row in range(top, bottom):
         b = (row - MIDDLE) * pitch
         x0, y0 = axes[2, 0] + b * axes[1, 0], axes[2, 1] + b * axes[1, 1]
         z0 = axes[2, 2] + b * axes[1, 2]
-        for column in range(left, right):
-            a = (column - MIDDLE) * pitch
-            stretch = 1 / (z0 + a * axes[0, 2])
-            u = (x0 + a * axes[0, 0]) * stretch * fx + cx + 0.5
-            v = (y0 + a * axes[0, 1]) * stretch * fy + cy + 0.5
-            if not (stretch > 0 and 0 <= u < width and 0 <= v < height):
-                continue
-            i, j = np.uint32(v), np.uint32(u)
-            if owners[i, j] == owner and depth_mm[i, j] and count < MAX_CELLS:
-                level = depth_mm[i, j] * 0.1 * stretch - distance + CENTRE_DEPTH + 0.5
-                patch[row - top, column - left] = int(min(max(level, 0), MAX_DEPTH))
-                sources[count] = i * width + j
+        for k in range(len(pixels)):  # This loop vectorises, and the next is short.
+            a = (left + k - MIDDLE) * pitch
+            stretches[k] = stretch = 1 / (z0 + a * dz)
+            u = (x0 + a * dx) * stretch * fx + cx + 0.5
+            v = (y0 + a * dy) * stretch * fy + cy + 0.5
+            inside = (stretch > 0) & (u >= 0) & (u < width) & (v >= 0) & (v < height)
+            pixels[k] = np.int32(v) * width + np.int32(u) if inside else -1
+        for k, pixel in enumerate(pixels):
+            at = np.uint32(pixel if pixel >= 0 else 0)
+            if owned[at] == owner and pixel >= 0 and depths[at] and count < MAX_CELLS:
+                level = depths[at] * 0.1 * stretches[k] - distance + CENTRE_DEPTH + 0.5
+                patch[row - top, k] = int(min(max(level, 0), MAX_DEPTH))
+                sources[count] = pixel
                 count += 1
     return patch, sources[:count]
 
@@ -274,7 +282,7 @@ def _weigh(
 
 
 @kernel
-def _sample(
+def pick_cells(
     luck: np.ndarray, weights: np.ndarray, cells: int, share: float, phase: float
 ) -> np.ndarray:
     flags = np.zeros(-(-cells // 8) * 8, np.uint8)

@@ -11,7 +11,7 @@ from depthforest.pose.crop import Crop
 from depthforest.pose.meanshift import find_modes
 from depthforest.pose.model import BodyModel
 from depthforest.pose.parts import add_logs, distributions
-from depthforest.pose.stage import PART_ROW, Stage
+from depthforest.pose.stage import PART_ROW
 from depthforest.pose.votes import Ballots
 from depthforest.skeleton import MIRRORED_JOINTS
 from depthforest.stopwatch import Stopwatch
@@ -115,23 +115,18 @@ class Estimator:
         stage, ballots, crop = self.model.stages[number], self._ballots, self.crop
         ballots.count = 0
         for mirrored in views:
-            cells = crop.sample(wanted, (0.5 * mirrored + 0.23 * number) % 1)
-            leaves = self._leaves(stage, cells, mirrored, context)
-            ballots.add_leaves(stage.votes, leaves, crop, cells, mirrored, context, 1 / len(views))
+            phase = (0.5 * mirrored + 0.23 * number) % 1
+            ballots.add_stage(stage, crop, wanted, phase, mirrored, context, 1 / len(views))
         return self._modes(VOTE_RADIUS_CM, seeds)
 
     def probabilities(self, cells: np.ndarray, context: np.ndarray, views: Views) -> np.ndarray:
         """(cells, 31) part distributions by the last stage."""
         stage, logs = self.model.stages[-1], np.zeros((PART_ROW, len(cells)), np.int16)
         for mirrored in views:
-            add_logs(stage.parts, self._leaves(stage, cells, mirrored, context), mirrored, logs)
+            positions = describe(self.crop, cells, mirrored, context)
+            leaves = stage.trees.leaves(self.crop.canvases[mirrored], positions)
+            add_logs(stage.parts, leaves, mirrored, logs)
         return distributions(logs, len(views))
-
-    def _leaves(
-        self, stage: Stage, cells: np.ndarray, mirrored: bool, context: np.ndarray
-    ) -> np.ndarray:
-        positions = describe(self.crop, cells, mirrored, context)
-        return stage.trees.leaves(self.crop.canvases[mirrored], positions)
 
     def _part_modes(self, context: np.ndarray, wanted: int) -> np.ndarray:
         cells = self.crop.sample(wanted, 0.0)

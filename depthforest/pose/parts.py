@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from depthforest.jit import prefetch, vector_kernel
-from depthforest.pose.stage import LOG_STEP, PART_ROW
+from depthforest.jit import vector_kernel
+from depthforest.pose.stage import LOG_STEP
+from depthforest.pose.vectors import sum_leaves
 from depthforest.pose.votes import falling_exp
 from depthforest.skeleton import MIRRORED_PARTS, PART_COUNT
 
@@ -13,17 +14,11 @@ MIRRORED_CLASSES = MIRRORED_PARTS[1:] - 1
 @vector_kernel
 def add_logs(table: np.ndarray, leaves: np.ndarray, mirrored: bool, logs: np.ndarray) -> None:
     """Add the `Stage.parts` rows of (trees, N) leaves to (PART_ROW, N) int16 `logs`."""
-    sums = np.zeros((leaves.shape[1], PART_ROW), np.int16)
-    for tree in range(len(leaves)):
-        for i in range(len(sums)):
-            prefetch(table, PART_ROW * np.int64(leaves[tree, min(i + 24, len(sums) - 1)]))
-            leaf = np.uint32(leaves[tree, i])
-            for k in range(PART_ROW):
-                sums[i, k] += table[leaf, k]
+    sums = sum_leaves(table, leaves)
     for k in range(PART_COUNT):
-        out = logs[MIRRORED_CLASSES[k] if mirrored else k]
-        for i in range(len(sums)):
-            out[i] += sums[i, k]
+        out, own = logs[MIRRORED_CLASSES[k] if mirrored else k], sums[k]
+        for i in range(len(out)):
+            out[i] += own[i]
 
 
 @vector_kernel

@@ -4,8 +4,10 @@ import math
 
 import numpy as np
 
-from depthforest.jit import prefetch, vector_kernel
-from depthforest.pose.crop import Crop
+from depthforest.forest.trees import walk
+from depthforest.jit import kernel, vector_kernel
+from depthforest.pose.context import write_rows
+from depthforest.pose.crop import Crop, Lottery, pick_cells
 from depthforest.pose.stage import (
     LOG_STEP,
     LOG_WEIGHTS_AT,
@@ -13,9 +15,9 @@ from depthforest.pose.stage import (
     PULL_STEP,
     PULLS_AT,
     USUAL_PULL,
-    VOTE_FIELDS,
-    VOTE_ROW,
+    Stage,
 )
+from depthforest.pose.vectors import sum_leaves
 from depthforest.skeleton import JOINT_COUNT, JOINT_NAMES, MIRRORED_JOINTS, PART_NAMES
 
 CAPACITY = 1024 + 16
@@ -49,22 +51,22 @@ class Ballots:
         """x, y and z in crop coordinates, and weight."""
         self.count = 0
 
-    def add_leaves(
+    def add_stage(
         self,
-        table: np.ndarray,
-        leaves: np.ndarray,
+        stage: Stage,
         crop: Crop,
-        cells: np.ndarray,
+        wanted: int,
+        phase: float,
         mirrored: bool,
         estimate: np.ndarray,
         share: float,
     ) -> None:
-        """Let each cell vote by its (trees, cells) leaves in a `Stage.votes` table.
-
-        A joint's new weights add up to `share` times the forest's belief that they will hit it.
-        """
-        self.count = _add_leaves(
-            table, leaves, crop.points, cells, mirrored, estimate, share, self.votes, self.count
+        """Let the cells of `crop.sample(wanted, phase)` vote by their leaves in one view."""
+        canvas, trees = crop.canvases[mirrored], stage.trees
+        self.count = _add_stage(
+            *(crop.lottery(wanted, phase), crop.positions, crop.points, crop.view),
+            *(canvas.data, canvas.rows, trees.nodes, trees.roots, stage.votes),
+            *(mirrored, estimate, share, self.votes, self.count),
         )
 
     def set_parts(self, probabilities: np.ndarray, crop: Crop, cells: np.ndarray) -> None:
@@ -74,6 +76,31 @@ class Ballots:
         area = (1 + points[2] / crop.view[0]) ** 2 / crop.weights[cells[:count]]
         self.votes[:, :3, :count] = points
         self.votes[:, 3, :count] = (PARTS_OF_JOINTS @ probabilities[:count].T) ** 2 * area / 20
+
+
+@kernel
+def _add_stage(
+    lottery: Lottery,
+    positions: np.ndarray,
+    points: np.ndarray,
+    view: np.ndarray,
+    data: np.ndarray,
+    rows: np.ndarray,
+    nodes: np.ndarray,
+    roots: np.ndarray,
+    table: np.ndarray,
+    mirrored: bool,
+    estimate: np.ndarray,
+    share: float,
+    votes: np.ndarray,
+    count: int,
+) -> int:
+    """Four kernels in one call: threads that queue for the GIL between them gain nothing."""
+    cells = pick_cells(*lottery)
+    places = write_rows(positions, points, view, cells, mirrored, estimate, rows)
+    leaves = np.empty((len(roots), len(cells)), np.int32)
+    walk(nodes, roots, data, rows.shape[1], places, leaves)
+    return add_leaves(table, leaves, points, cells, mirrored, estimate, share, votes, count)
 
 
 @vector_kernel
@@ -86,7 +113,7 @@ def falling_exp(x: np.float32) -> np.float32:
 
 
 @vector_kernel
-def _add_leaves(
+def add_leaves(
     table: np.ndarray,
     leaves: np.ndarray,
     points: np.ndarray,
@@ -97,23 +124,16 @@ def _add_leaves(
     votes: np.ndarray,
     count: int,
 ) -> int:
+    """Add a vote for each cell's (trees, cells) leaves in a `Stage.votes` table; give the count.
+
+    A joint's new weights add up to `share` times the forest's belief that they will hit it.
+    """
     f = np.float32
     n = min(len(cells), CAPACITY - count)
     if n == 0:
         return count
-    sums = np.zeros((n, VOTE_ROW), np.int16)
-    for tree in range(len(leaves)):
-        for i in range(n):
-            ahead = VOTE_ROW * np.int64(leaves[min(tree + 1, len(leaves) - 1), i])
-            prefetch(table, ahead)
-            prefetch(table, ahead + 64)
-            leaf = np.uint32(leaves[tree, i])
-            for k in range(VOTE_ROW):
-                sums[i, k] += table[leaf, k]
-    fields, at = np.empty((VOTE_FIELDS, n), np.int16), np.empty((3, n), np.float32)
+    fields, at = sum_leaves(table, leaves), np.empty((3, n), np.float32)
     for i in range(n):
-        for k in range(VOTE_FIELDS):
-            fields[k, i] = sums[i, k]
         for axis in range(3):
             at[axis, i] = points[axis, cells[i]]
 

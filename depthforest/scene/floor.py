@@ -88,7 +88,7 @@ def _support(probes: np.ndarray, plane: np.ndarray, slack: float) -> float:
     return total
 
 
-@kernel
+@vector_kernel
 def _refit(probes: np.ndarray, plane: np.ndarray) -> float:
     """Refine `plane` in place by least squares. Gives its support, or 0 if it is no floor."""
     area = 0.0

@@ -131,12 +131,9 @@ def _gap(depth_mm: int, cell: int) -> int:
 @kernel
 def occupied(row: np.ndarray) -> tuple[int, int]:
     """The range that holds all of a row but its zeros; `len(row), 0` if there is nothing else."""
-    anything = False
+    from_end = last = i32(0)
     for column in range(len(row)):
-        anything |= row[column] != 0
-    first, last = u64(0), u64(len(row) - 1)
-    while anything and not row[first]:
-        first += u64(1)
-    while anything and not row[last]:
-        last -= u64(1)
-    return (i64(first), i64(last) + 1) if anything else (len(row), 0)
+        mask = i32(-i32(row[column] != 0))  # in place of a branch, so that this vectorises
+        from_end = max(from_end, i32(i32(len(row) - column) & mask))
+        last = max(last, i32(i32(column + 1) & mask))
+    return len(row) - i64(from_end), i64(last)

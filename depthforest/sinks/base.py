@@ -38,7 +38,7 @@ class TrackedFrame:
     floor: Floor
     """Seen or assumed."""
     depth_mm: np.ndarray
-    classify: Callable[[np.ndarray], np.ndarray]
+    classify: Callable[[], np.ndarray]
     to_pixels: Callable[[Person], np.ndarray]
     began: float = 0.0
     """`time.perf_counter()` when work on the frame began."""
@@ -49,7 +49,7 @@ class TrackedFrame:
     @cached_property
     def labels(self) -> np.ndarray:
         """(H, W) body parts."""
-        return self.classify(self.depth_mm)
+        return self.classify()
 
 
 class Quit(Exception):

@@ -8,6 +8,7 @@ import time
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 from tqdm import tqdm
@@ -51,8 +52,11 @@ def say(text: str) -> None:
         tqdm.write(f"depthforest: {text}", file=sys.stderr)
 
 
-def _read_ahead(source: Source) -> Generator[Frame | None, None, None]:
-    """A recording's frames, decoded on another thread; None while the next one is slow."""
+def _read_ahead(source: Source) -> Generator[tuple[Frame | None, Frame | None], None, None]:
+    """A recording's frames, decoded on another thread, each with the next if that is ready.
+
+    While a frame is slow to come, both are None.
+    """
     ready: queue.Queue[Frame | Exception | None] = queue.Queue(_READ_AHEAD)
     stopping = threading.Event()
 
@@ -73,13 +77,14 @@ def _read_ahead(source: Source) -> Generator[Frame | None, None, None]:
             try:
                 item = ready.get(timeout=_IDLE_S)
             except queue.Empty:
-                yield None
+                yield None, None
                 continue
             if isinstance(item, Exception):
                 raise item
             if item is None:
                 return
-            yield item
+            following = None if ready.empty() else ready.queue[0]
+            yield item, following if isinstance(following, Frame) else None
     finally:
         stopping.set()
         with suppress(queue.Empty):
@@ -98,20 +103,21 @@ def _tracked(
     governor, floors, index = Governor(take.budget_s), SteadyFloor(roll), 0
     with ExitStack() as stack:
         ahead = None if source.live else stack.enter_context(closing(_read_ahead(source)))
-        for frame in ahead or source.poll(_IDLE_S):
+        for frame, following in ahead or zip(source.poll(_IDLE_S), repeat(None)):
             if frame is None:
                 yield None
                 continue
             began = time.perf_counter()
             if source.stills:
                 tracker.reset()
-                floors = SteadyFloor(roll)
-            people = tracker.update(frame.depth, frame.timestamp)
+                floors, following = SteadyFloor(roll), None
+            upcoming = (following.depth, following.timestamp) if following else None
+            people = tracker.update(frame.depth, frame.timestamp, upcoming=upcoming)
             tracking_s = time.perf_counter() - began
             floor = floors.update(tracker.floor, people)
             yield TrackedFrame(
                 *(index, frame.timestamp, people, floor, frame.depth),
-                classify=lambda depth: tracker.classify(depth).labels,
+                classify=lambda: tracker.classify().labels,
                 to_pixels=tracker.to_pixels,
                 began=began,
                 tracking_s=tracking_s,

@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import entropy
 
 from depthforest.forest.bagging import bootstrap
-from depthforest.forest.canvas import CENTRE, FAR, SIDE, Canvas
+from depthforest.forest.canvas import CENTRE, FAR, IMAGE_AT, SIDE, Canvas
 from depthforest.forest.criteria import entropy_term
 from depthforest.forest.forest import Forest
 from depthforest.forest.growing import Grower
@@ -66,6 +66,27 @@ def test_walk_matches_plain_reference(forest):
     first_leaf = 0
     leaves = forest.trees.leaves(canvas, positions)
     for tests, found in zip(forest.trees.tests, leaves, strict=True):
+        plain = [plain_leaf(tests, canvas, p, i) for i, p in enumerate(positions)]
+        assert (found - first_leaf).tolist() == plain
+        first_leaf += (len(tests) + 1) // 2
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_walk_matches_plain_reference_on_lopsided_trees_and_extreme_values(seed):
+    rng, canvas, trees = np.random.default_rng(seed), Canvas(300, 4), []
+    canvas.data[IMAGE_AT : IMAGE_AT + SIDE**2] = rng.choice([0, 1, 127, 128, 255], SIDE**2)
+    canvas.rows[:] = rng.choice([0, 1, 127, 128, 255], canvas.rows.shape)
+    for splits in (0, 1, 40, 0, 12):
+        kinds = []
+        while (spare := 2 * np.count_nonzero(kinds) - len(kinds)) >= 0:
+            grows = np.count_nonzero(kinds) < splits and (spare == 0 or rng.random() < 0.5)
+            kinds.append(rng.integers(1, 3) * grows)
+        tests = np.zeros(len(kinds), TEST)
+        tests["kind"], tests["threshold"] = kinds, rng.choice([-128, -1, 0, 127], len(kinds))
+        tests["first"], tests["second"] = rng.integers(4, size=(2, len(kinds)))
+        trees.append(tests)
+    positions, first_leaf = rng.integers(SIDE**2, size=300).astype(np.uint16), 0
+    for tests, found in zip(trees, Trees(trees).leaves(canvas, positions), strict=True):
         plain = [plain_leaf(tests, canvas, p, i) for i, p in enumerate(positions)]
         assert (found - first_leaf).tolist() == plain
         first_leaf += (len(tests) + 1) // 2

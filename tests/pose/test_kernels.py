@@ -10,6 +10,7 @@ from depthforest.pose.assembly import assemble, body_scale, relax
 from depthforest.pose.context import NO_ESTIMATE, PLACE_COLUMNS, describe
 from depthforest.pose.crop import CELL_CM, CENTRE_DEPTH, MIDDLE, Crop
 from depthforest.pose.meanshift import MODES, find_modes, shift
+from depthforest.pose.model import load_model
 from depthforest.pose.parts import add_logs, distributions
 from depthforest.pose.stage import (
     LOG_STEP,
@@ -19,7 +20,7 @@ from depthforest.pose.stage import (
     USUAL_PULL,
     VOTE_ROW,
 )
-from depthforest.pose.votes import Ballots
+from depthforest.pose.votes import Ballots, add_leaves
 from depthforest.skeleton import JOINT, MIRRORED_JOINTS, MIRRORED_PARTS, PARENTS, REST_POSE
 
 UP = (0.0, -1.0, 0.0)
@@ -103,7 +104,7 @@ def test_leaves_add_up_to_votes(scene, mirrored):
     table, cells = rng.integers(-12, 13, (50, VOTE_ROW), np.int8), crop.sample(30, 0.0)
     leaves = rng.integers(50, size=(3, len(cells)), dtype=np.int32)
     estimate, ballots = rng.normal(0, 40, (20, 4)).astype(np.float32), Ballots()
-    ballots.add_leaves(table, leaves, crop, cells, mirrored, estimate, 0.5)
+    count = add_leaves(table, leaves, crop.points, cells, mirrored, estimate, 0.5, ballots.votes, 0)
 
     fields = table[leaves, :100].sum(axis=0).T.reshape(5, 20, -1)
     fields = fields[:, MIRRORED_JOINTS] if mirrored else fields
@@ -111,10 +112,22 @@ def test_leaves_add_up_to_votes(scene, mirrored):
     here, anchors = crop.points[:, None, cells], estimate.T[:3, :, None]
     pulls, odds = USUAL_PULL + PULL_STEP * fields[4], np.exp(LOG_STEP * fields[3])
     places = here + OFFSET_STEP_CM * fields[:3] + pulls * (anchors - here)
-    votes = ballots.votes[:, :, : ballots.count].transpose(1, 0, 2)
+    votes = ballots.votes[:, :, :count].transpose(1, 0, 2)
     np.testing.assert_allclose(votes[:3], places, atol=1e-3)
     weights = 0.5 * odds / (odds.sum(axis=1, keepdims=True) + len(cells))
     np.testing.assert_allclose(votes[3], weights, rtol=0.05, atol=2e-4)
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_a_stage_in_one_call_is_its_steps_in_turn(scene, mirrored):
+    crop, stage, whole, steps = scene[2], load_model().stages[1], Ballots(), Ballots()
+    estimate = np.random.default_rng(0).normal(0, 40, (20, 4)).astype(np.float32)
+    whole.add_stage(stage, crop, 60, 0.3, mirrored, estimate, 0.5)
+    cells = crop.sample(60, 0.3)
+    leaves = stage.trees.leaves(crop.canvases[mirrored], describe(crop, cells, mirrored, estimate))
+    add_leaves(stage.votes, leaves, crop.points, cells, mirrored, estimate, 0.5, steps.votes, 0)
+    assert whole.count == len(cells)
+    np.testing.assert_allclose(whole.votes, steps.votes, rtol=1e-4, atol=1e-4)
 
 
 def test_leaves_add_up_to_part_distributions():

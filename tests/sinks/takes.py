@@ -47,7 +47,13 @@ def frame(index, people, coordinates="camera"):
 
     depth_mm = np.full((120, 160), 4000, np.uint16)
     return TrackedFrame(
-        index, index / 30, people, FLOOR, depth_mm, lambda d: np.zeros(d.shape, np.uint8), to_pixels
+        index,
+        index / 30,
+        people,
+        FLOOR,
+        depth_mm,
+        lambda: np.zeros_like(depth_mm, np.uint8),
+        to_pixels,
     )
 
 

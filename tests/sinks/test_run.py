@@ -122,7 +122,7 @@ def test_a_paced_camera_drops_late_frames_and_survives_unplugging(start, clip, t
 
 def test_a_slow_tracker_on_a_live_source_drops_frames_and_lowers_its_effort(clip, tmp_path):
     class Slow(df.Tracker):
-        def update(self, depth, timestamp):
+        def update(self, depth, timestamp, upcoming):
             time.sleep(0.07)
             efforts.append(self.effort)
             if len(efforts) == 16:
@@ -150,7 +150,7 @@ def test_a_colour_camera_gets_its_model_and_says_that_depth_is_a_guess(
             models.append(model)
             super().__init__(camera)
 
-        def update(self, depth, timestamp):
+        def update(self, depth, timestamp, upcoming):
             times.append(timestamp)
             if len(times) == 2:
                 raise KeyboardInterrupt
