@@ -23,12 +23,16 @@ Kernel = Callable[..., Any]
 
 def kernel(function: Callable) -> Kernel:
     """Compile with exact floating-point arithmetic."""
-    return numba.njit(**_OPTIONS)(function)
+    return numba.njit(**_OPTIONS, fastmath=False)(function)
 
 
 def vector_kernel(function: Callable) -> Kernel:
-    """Compile with freedom to reorder sums, so that they vectorise. Not for NaN or infinity."""
-    return numba.njit(**_OPTIONS, fastmath=True)(function)
+    """Compile with freedom to reorder sums, so that they vectorise. Not for NaN or infinity.
+
+    Each caller inlines it. Otherwise a run that compiles it and a run that finds it in its
+    caller's cache would get copies that round differently.
+    """
+    return numba.njit(**_OPTIONS, fastmath=True, forceinline=True)(function)
 
 
 def _prefetch(_context: Any, array: Any, byte: Any) -> Any:
