@@ -38,9 +38,8 @@ def test_a_version_1_model_gives_the_joints_that_it_gave():
 def test_a_version_1_config_means_what_it_meant(tmp_path, mark, ending):
     text = mark + (DATA / "train-v1.toml").read_text()
     (tmp_path / "saved.toml").write_text(text, encoding="utf-8", newline=ending)
-    assert (
-        portable(read_with_data(TrainConfig, tmp_path / "saved.toml")) == load_model(MODEL).config
-    )
+    meant = TrainConfig.model_validate(load_model(MODEL).config)
+    assert portable(read_with_data(TrainConfig, tmp_path / "saved.toml")) == portable(meant)
 
 
 def test_cut_or_altered_bytes_are_refused_or_harmless(tmp_path):

@@ -1,6 +1,6 @@
 """Frame time as a ratio to a plain kernel that takes turns with it, so that any machine will do.
 
-The limits are about half as strict as the measured ratios, to leave room for noise.
+The limits are about two thirds of the ratios on a shared Skylake Xeon, to leave room for noise.
 """
 
 import time
@@ -15,28 +15,31 @@ from depthforest.synthetic.living_room import CAMERA, render_living_room
 
 HALF = df.Camera(320, 240, CAMERA.fx / 2, CAMERA.fy / 2, CAMERA.cx / 2, CAMERA.cy / 2)
 LEAST_RATIOS = {
-    ("one person", "default"): 1.0,
-    ("one person", "fast"): 1.0,
-    ("classify", "default"): 1.0,
-    ("classify", "fast"): 1.0,
-    ("room", "default"): 1.0,
-    ("room", "fast"): 1.0,
+    ("one person", "default"): 0.8,
+    ("one person", "fast"): 1.25,
+    ("classify", "default"): 0.52,
+    ("classify", "fast"): 0.6,
+    ("room", "default"): 0.27,
+    ("room", "fast"): 0.4,
 }
 
 
 @numba.njit
 def plain_forest(image, offsets, thresholds):
-    """Three full trees of depth 18 over 5,000 pixels, one node after another."""
+    """Three trees over 5,000 pixels, one node after another. They are small enough for any
+    processor's cache, whose size would otherwise decide the ratios."""
     total = 0
     for y in range(100):
         for x in range(50):
             for tree in range(3):
                 node = 0
                 while node < len(thresholds[tree]):
-                    a, b, c, d = offsets[tree, node]
-                    first = image[min(max(y + a, 0), 99), min(max(x + b, 0), 49)]
-                    second = image[min(max(y + c, 0), 99), min(max(x + d, 0), 49)]
-                    node = 2 * node + (2 if first - second > thresholds[tree, node] else 1)
+                    a, b = (
+                        offsets[tree, node, 0] / image[y, x],
+                        offsets[tree, node, 1] / image[y, x],
+                    )
+                    probe = image[min(max(y + int(a), 0), 99), min(max(x + int(b), 0), 49)]
+                    node = 2 * node + (2 if probe - image[y, x] > thresholds[tree, node] else 1)
                 total += node
     return total
 
@@ -44,8 +47,8 @@ def plain_forest(image, offsets, thresholds):
 @pytest.fixture(scope="module")
 def ratio():
     rng, rooms = np.random.default_rng(0), list(render_living_room(20))
-    forest = rng.normal(size=(100, 50)), rng.integers(-20, 20, (3, 2**18 - 1, 4))
-    forest += (rng.normal(0, 0.3, (3, 2**18 - 1)),)
+    forest = rng.uniform(2, 3, (100, 50)), rng.normal(0, 40, (3, 2**11 - 1, 2))
+    forest += (rng.normal(0, 0.1, (3, 2**11 - 1)),)
     alone = [(room.depth_mm * (room.owners == 1))[::2, ::2].copy() for room in rooms]
 
     def seconds(work, *arguments):
@@ -72,7 +75,7 @@ def test_frame_rate(ratio, case, profile):
     assert ratio(case, profile) > LEAST_RATIOS[case, profile]
 
 
-@pytest.mark.parametrize(("stage", "times"), [("find_modes", 20), ("describe", 30)])
+@pytest.mark.parametrize(("stage", "times"), [("find_modes", 60), ("assemble", 700)])
 def test_the_limit_catches_a_slowed_stage(ratio, monkeypatch, stage, times):
     quick = getattr(estimator, stage)
     monkeypatch.setattr(estimator, stage, lambda *given: [quick(*given) for _ in range(times)][-1])

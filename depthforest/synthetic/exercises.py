@@ -4,6 +4,7 @@ Angles are in degrees.
 """
 
 import math
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -70,7 +71,7 @@ def _squat(pose: np.ndarray, any_: Draw) -> None:
         set_leg(pose, right, thigh + any_(-6, 6), thigh + any_(20, 38), out)
 
 
-EXERCISES = {
+EXERCISES: dict[str, dict[Callable[[np.ndarray, Draw], None], float]] = {
     "active": {_front_kick: 3, _side_kick: 2.5, _back_kick: 1, _side_bend: 2.5, _side_lunge: 1.5},
     "crouching": {_toe_touch: 2, _squat: 1},
 }

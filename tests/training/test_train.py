@@ -123,7 +123,7 @@ def test_a_model_is_not_overwritten_unasked(trained, cli):
 @pytest.mark.parametrize("name", ["body", "webcam"])
 def test_a_shipped_model_holds_the_config_of_its_name(name):
     config = check(TrainConfig, read_toml(CONFIGS / f"{name}.toml"), name)
-    assert load_model(name).config == portable(config)
+    assert portable(check(TrainConfig, load_model(name).config, name)) == portable(config)
 
 
 @pytest.mark.parametrize("name", ["quick", "overhead", "seated", "children"])
