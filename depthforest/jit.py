@@ -1,8 +1,10 @@
 """What kernels share. All are cached on disk, and release the GIL."""
 
+import logging
 import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import cache
 from typing import Any
 
 import numba
@@ -12,7 +14,6 @@ from numba.core import cgutils, event
 from numba.extending import intrinsic
 
 _OPTIONS: dict[str, Any] = {
-    "cache": True,
     "nogil": True,
     "error_model": "numpy",
     "no_cfunc_wrapper": True,  # no kernel is passed as a value, and this shortens compiling
@@ -23,7 +24,7 @@ Kernel = Callable[..., Any]
 
 def kernel(function: Callable) -> Kernel:
     """Compile with exact floating-point arithmetic."""
-    return numba.njit(**_OPTIONS, fastmath=False)(function)
+    return _compiled(function, fastmath=False)
 
 
 def vector_kernel(function: Callable) -> Kernel:
@@ -32,7 +33,24 @@ def vector_kernel(function: Callable) -> Kernel:
     Each caller inlines it. Otherwise a run that compiles it and a run that finds it in its
     caller's cache would get copies that round differently.
     """
-    return numba.njit(**_OPTIONS, fastmath=True, forceinline=True)(function)
+    return _compiled(function, fastmath=True, forceinline=True)
+
+
+def _compiled(function: Callable, **options: bool) -> Kernel:
+    compiled = numba.njit(**_OPTIONS, **options)(function)
+    try:
+        compiled.enable_caching()
+    except RuntimeError:  # Neither the package's folder nor the user's can be written.
+        _warn_of_no_cache()
+    return compiled
+
+
+@cache
+def _warn_of_no_cache() -> None:
+    logging.getLogger("depthforest").warning(
+        "depthforest: compiled code cannot be saved, so every start is slow; "
+        "set NUMBA_CACHE_DIR to a folder that can be written"
+    )
 
 
 def _prefetch(_context: Any, array: Any, byte: Any) -> Any:

@@ -1,6 +1,8 @@
-"""A full disk or a kill in `generate` and `train` loses no finished work, and fakes none."""
+"""A full disk or a kill loses no finished work and fakes none, and a read-only disk will do."""
 
+import os
 import resource
+import shutil
 import subprocess
 import sys
 import time
@@ -8,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+import depthforest
 from depthforest.synthetic.shards import read_frames
 
 TINY = (Path(__file__).parent / "data" / "train-v1.toml").read_text()
@@ -44,3 +47,21 @@ def test_a_killed_generate_keeps_whole_shards_and_resumes(cli, tmp_path):
     assert cli(*arguments).returncode == 0
     assert shards[0].stat().st_mtime_ns == written
     assert sum(1 for _ in read_frames(tmp_path / "set")) == 2100
+
+
+@pytest.mark.parametrize("has_home", [True, False])
+def test_kernels_run_from_a_read_only_install(tmp_path, has_home):
+    """Files stand where the cache's folders would go, which stops root too."""
+    package, home = tmp_path / "depthforest", tmp_path / "home"
+    skipped = shutil.ignore_patterns("__pycache__", "assets")
+    shutil.copytree(Path(depthforest.__file__).parent, package, ignore=skipped)
+    for module in list(package.rglob("__init__.py")):
+        (module.parent / "__pycache__").touch()
+    home.mkdir() if has_home else home.touch()
+    code = "from depthforest.pose.vectors import whole_tiles; print(whole_tiles(17))"
+    environment = {k: v for k, v in os.environ.items() if "CACHE" not in k} | {"HOME": str(home)}
+    options = {"cwd": tmp_path, "env": environment, "capture_output": True, "text": True}
+    result = subprocess.run([sys.executable, "-c", code], check=True, **options)
+    assert result.stdout == "32\n"
+    assert result.stderr.count("NUMBA_CACHE_DIR") == (not has_home)
+    assert any(home.rglob("*.nbc")) == has_home
