@@ -1,10 +1,12 @@
 """What kernels share. All are cached on disk, and release the GIL."""
 
+import hashlib
 import logging
 import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -18,6 +20,8 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "no_cfunc_wrapper": True,  # no kernel is passed as a value, and this shortens compiling
 }
+_BUILT_ON = "*.py", "forest/**/*.py", "pose/*.py", "scene/*.py", "synthetic/*.py", "training/*.py"
+"""The files that kernels in other files take code or constants from."""
 Kernel = Callable[..., Any]
 """Numba takes Python's and NumPy's numbers alike, which annotations cannot say."""
 
@@ -36,13 +40,26 @@ def vector_kernel(function: Callable) -> Kernel:
     return _compiled(function, fastmath=True, forceinline=True)
 
 
-def _compiled(function: Callable, **options: bool) -> Kernel:
+def _compiled(function: Callable, **options: Any) -> Kernel:
     compiled = numba.njit(**_OPTIONS, **options)(function)
     try:
         compiled.enable_caching()
     except RuntimeError:  # Neither the package's folder nor the user's can be written.
         _warn_of_no_cache()
+    else:
+        # Numba watches only a kernel's own file. After an upgrade it would run the old code of
+        # the kernels and constants that come from other files.
+        index = compiled._cache._cache_file
+        index._source_stamp = index._source_stamp, _digest_of_sources()
     return compiled
+
+
+@cache
+def _digest_of_sources() -> str:
+    package, digest = Path(__file__).parent, hashlib.sha256()
+    for path in sorted(path for pattern in _BUILT_ON for path in package.glob(pattern)):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
 
 
 @cache

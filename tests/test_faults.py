@@ -1,4 +1,4 @@
-"""A full disk or a kill loses no finished work and fakes none, and a read-only disk will do."""
+"""A full disk, a kill, a read-only install and an upgrade."""
 
 import os
 import resource
@@ -49,19 +49,37 @@ def test_a_killed_generate_keeps_whole_shards_and_resumes(cli, tmp_path):
     assert sum(1 for _ in read_frames(tmp_path / "set")) == 2100
 
 
-@pytest.mark.parametrize("has_home", [True, False])
-def test_kernels_run_from_a_read_only_install(tmp_path, has_home):
-    """Files stand where the cache's folders would go, which stops root too."""
-    package, home = tmp_path / "depthforest", tmp_path / "home"
+@pytest.fixture
+def package(tmp_path):
+    """A copy of the code, which Python imports when it is run in `tmp_path`."""
     skipped = shutil.ignore_patterns("__pycache__", "assets")
-    shutil.copytree(Path(depthforest.__file__).parent, package, ignore=skipped)
+    source = Path(depthforest.__file__).parent
+    return shutil.copytree(source, tmp_path / "depthforest", ignore=skipped)
+
+
+def run_python(code, home, folder):
+    environment = {k: v for k, v in os.environ.items() if "CACHE" not in k} | {"HOME": str(home)}
+    options = {"cwd": folder, "env": environment, "capture_output": True, "text": True}
+    return subprocess.run([sys.executable, "-B", "-c", code], check=True, **options)
+
+
+@pytest.mark.parametrize("has_home", [True, False])
+def test_kernels_run_from_a_read_only_install(package, tmp_path, has_home):
+    """Files stand where the cache's folders would go, which stops root too."""
     for module in list(package.rglob("__init__.py")):
         (module.parent / "__pycache__").touch()
+    home = tmp_path / "home"
     home.mkdir() if has_home else home.touch()
     code = "from depthforest.pose.vectors import whole_tiles; print(whole_tiles(17))"
-    environment = {k: v for k, v in os.environ.items() if "CACHE" not in k} | {"HOME": str(home)}
-    options = {"cwd": tmp_path, "env": environment, "capture_output": True, "text": True}
-    result = subprocess.run([sys.executable, "-c", code], check=True, **options)
+    result = run_python(code, home, tmp_path)
     assert result.stdout == "32\n"
     assert result.stderr.count("NUMBA_CACHE_DIR") == (not has_home)
     assert any(home.rglob("*.nbc")) == has_home
+
+
+def test_an_upgrade_runs_no_old_compiled_code(package, tmp_path):
+    code = "from depthforest.pose.crop import mirror; print(mirror(300))"
+    assert run_python(code, tmp_path, tmp_path).stdout == "468\n"
+    canvas = package / "forest" / "canvas.py"
+    canvas.write_text(canvas.read_text().replace("SIDE = 256", "SIDE = 200"))
+    assert run_python(code, tmp_path, tmp_path).stdout == "300\n"
