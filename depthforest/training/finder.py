@@ -50,7 +50,7 @@ class FinderRecipe(Section):
 
 
 def train_finder(recipe: FinderRecipe, workers: int = 1) -> FinderModel:
-    """Candidates are judged in the rooms' mirror images, which the first trees have not seen."""
+    """Candidates are judged in other rooms than those that the first trees learned from."""
     rooms = range(recipe.data.frames + recipe.finder.lounges)
     pixels, voters = train_sample_trees(recipe, rooms, workers)
     return FinderModel(pixels, voters, *train_judges(recipe, rooms, pixels, voters, workers))
@@ -59,7 +59,7 @@ def train_finder(recipe: FinderRecipe, workers: int = 1) -> FinderModel:
 def train_sample_trees(recipe: FinderRecipe, rooms: range, workers: int) -> tuple[Boosted, Forest]:
     def examples(numbers: range, canvas: Canvas) -> tuple[Patches, Patches]:
         shard = Patches.join(
-            [sample_examples(shot.distorted(0), canvas) for shot in shoot(recipe.data, numbers)]
+            [sample_examples(shot.distorted(), canvas) for shot in shoot(recipe.data, numbers)]
         )
         on_people = shard.labels > 0
         luck = np.random.default_rng([recipe.seed, numbers.start]).random(len(on_people))
@@ -85,10 +85,12 @@ def train_sample_trees(recipe: FinderRecipe, rooms: range, workers: int) -> tupl
 def train_judges(
     recipe: FinderRecipe, rooms: range, pixels: Boosted, voters: Forest, workers: int
 ) -> tuple[Boosted, Boosted]:
+    unseen = recipe.data.model_copy(update={"seed": recipe.data.seed + 1})
+
     def examples(numbers: range, canvas: Canvas) -> tuple[list[Patches], Patches]:
         found = [
-            candidate_examples(shot.mirrored().distorted(1), pixels, voters, canvas)
-            for shot in shoot(recipe.data, numbers)
+            candidate_examples(shot.distorted(), pixels, voters, canvas)
+            for shot in shoot(unseen, numbers)
         ]
         portraits = [portrait for some, _ in found for portrait in some]
         return [Patches.join(portraits)] if portraits else [], Patches.join([p for _, p in found])

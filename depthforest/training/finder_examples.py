@@ -65,12 +65,12 @@ class Shot(NamedTuple):
     def survey(self) -> Survey:
         return Surveyor(Grid(self.camera), self.fast).survey(self.cells, self.floor, self.roll_deg)
 
-    def distorted(self, seed: int) -> "Shot":
+    def distorted(self) -> "Shot":
         """Stretch the room, as bulky clothes and wrong intrinsics do, and set the floor askew.
 
         Real floors come out bent, so that some of one is left behind when it is removed.
         """
-        rng, floor = np.random.default_rng([self.number, int(self.cells.sum()), seed]), self.floor
+        rng, floor = np.random.default_rng([self.number, int(self.cells.sum())]), self.floor
         scale, wider = rng.uniform((0.95, 0.96), (1.12, 1.14))
         if floor:
             askew = rng.normal(0, 0.01 * (rng.random() < 0.3), 4)
