@@ -104,10 +104,11 @@ def test_memory_does_not_grow_with_frames(tmp_path):
     with opened(*(tmp_path / name for name in names)) as sinks:
         for index in range(601):
             sinks.write(replace(base, index=index, time=index / 30))
-            if index in (300, 600):
+            if index % 100 == 0:
                 gc.collect()
                 used.append(sys.getallocatedblocks())
-    assert used[1] - used[0] < 150, "keeping one object a frame would add 300"
+    # Python's own caches grow now and then. A leak would add 100 or more in every spell.
+    assert np.diff(used).min() < 50
 
 
 def test_an_existing_file_needs_overwrite(tmp_path):
