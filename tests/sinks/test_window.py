@@ -39,6 +39,12 @@ def red_pixels(screen):
     return int(((red > green + 70) & (red > blue + 40)).sum())
 
 
+def tag_pixels(screen):
+    """Of any id: on a busy machine, a long gap between live frames starts a new one."""
+    picture = screen.shot()[:550]
+    return max((picture == person_colour(id_)).all(axis=-1).sum() for id_ in range(1, 7))
+
+
 def long_clip(clip, path):
     depth = np.repeat(clip.depth[:1], 300, axis=0)
     np.savez(path, depth=depth, intrinsics=clip.camera.intrinsics, fps=10.0)
@@ -64,14 +70,14 @@ def test_a_recording_pauses_steps_and_quits(start, clip, screen, tmp_path, flag)
 
 
 def test_a_live_window_switches_layers_and_asks_for_its_camera(start, clip, screen, tmp_path):
-    out, tag = tmp_path / "a.jsonl", person_colour(1)
+    out, banner = tmp_path / "a.jsonl", person_colour(1)
     with PacedWebcam(tmp_path, clip.depth) as webcam:
         process = start(webcam.spec, *clip.flags, "--show", "--out", out, env=screen.environment)
         until(lambda: lines(out) > 1 and red_pixels(screen) > 1000)
-        until(lambda: (screen.shot()[:550] == tag).all(axis=-1).sum() > 150)
+        until(lambda: tag_pixels(screen) > 150)
         for key, gone in [
             ("p", lambda: red_pixels(screen) == 0),
-            ("s", lambda: not (screen.shot()[:550] == tag).all(axis=-1).any()),
+            ("s", lambda: tag_pixels(screen) == 0),
             ("d", lambda: screen.shot()[:550].max() < 30),
         ]:
             assert not gone()
@@ -80,11 +86,11 @@ def test_a_live_window_switches_layers_and_asks_for_its_camera(start, clip, scre
         screen.press("space")
         count = lines(out)
         until(lambda: lines(out) > count + 10)
-        assert screen.count(tag) < BANNER_PIXELS
+        assert screen.count(banner) < BANNER_PIXELS
         webcam.unplug()
-        until(lambda: screen.count(tag) > BANNER_PIXELS)
+        until(lambda: screen.count(banner) > BANNER_PIXELS)
         webcam.plug()
-        until(lambda: screen.count(tag) < BANNER_PIXELS)
+        until(lambda: screen.count(banner) < BANNER_PIXELS)
         screen.press("Escape")
         assert process.wait(60) == 0
 
