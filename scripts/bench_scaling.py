@@ -11,7 +11,7 @@ import depthforest as df
 from depthforest.synthetic import motion
 from depthforest.synthetic.config import DataConfig
 from depthforest.synthetic.figure import random_body
-from depthforest.synthetic.mesh import box, turn
+from depthforest.synthetic.mesh import box
 from depthforest.synthetic.render import render
 from depthforest.synthetic.sensors import Sensor
 from depthforest.synthetic.view import View, aim
@@ -29,7 +29,7 @@ def waving(width: int, height: int, people: int) -> Clip:
     frames = []
     for index in range(FRAMES):
         figures = [
-            body.posed(motion.wave(index / 30)).moved(turn("y", 0), (x, 0, 0))
+            body.posed(motion.wave(index / 30)).moved(None, (x, 0, 0))
             for body, x in zip(bodies, PLACES_M, strict=False)
         ]
         view = View(camera, aim(5), (0, 1.3, 3.4))

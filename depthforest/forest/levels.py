@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from depthforest.forest.trees import LEAF, first_children
+from depthforest.forest.trees import LEAF, first_children, level_ends
 
 
 class Levels:
@@ -14,9 +14,7 @@ class Levels:
         self.children = first_children(tests)[self.splits]
         """The first child of each of `splits`."""
         self._parents = np.concatenate([[0], np.repeat(self.splits, 2)])
-        self._ends = [1]
-        while self._ends[-1] < len(tests):
-            self._ends.append(1 + 2 * int(np.searchsorted(self.splits, self._ends[-1])))
+        self._ends = level_ends(tests)
         self.depth = len(self._ends) - 1
 
     def sum_up(self, leaf_values: np.ndarray) -> np.ndarray:

@@ -47,7 +47,8 @@ class Trees:
 
         children = list(map(first_children, tests))
         self.roots = np.zeros(len(sizes), ROOT)
-        self.roots["node"], self.roots["depth"] = starts, list(map(_depth, tests))
+        self.roots["node"] = starts
+        self.roots["depth"] = [len(level_ends(tree)) - 1 for tree in tests]
         self.roots["splits"] = np.cumsum(np.array(sizes) // 2)
         links = 512 * (np.concatenate(children) + np.repeat(starts, sizes)) + 511
         links = np.where(is_leaf, 512 * np.arange(len(every)) + 255, links - every["threshold"])
@@ -89,11 +90,12 @@ def first_children(tests: np.ndarray) -> np.ndarray:
     return children
 
 
-def _depth(tests: np.ndarray) -> int:
-    splits, end, depth = np.cumsum(tests["kind"] != LEAF), 1, 0
-    while end < len(tests):
-        end, depth = 1 + 2 * splits[end - 1], depth + 1
-    return depth
+def level_ends(tests: np.ndarray) -> list[int]:
+    """The index after each level's last node, for nodes that `first_children` accepts."""
+    splits, ends = np.cumsum(tests["kind"] != LEAF), [1]
+    while ends[-1] < len(tests):
+        ends.append(1 + 2 * int(splits[ends[-1] - 1]))
+    return ends
 
 
 @kernel
