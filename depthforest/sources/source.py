@@ -1,6 +1,7 @@
 """An open source: one place that settles intrinsics, units and times for every backend."""
 
 import math
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack
@@ -48,7 +49,8 @@ class Source:
         self._name, self._opener, self._options = name, opener, options
         self._resources = ExitStack()
         self._capture: Capture | None = None
-        self._unplugged = False
+        self._unplugged = self._closed = False
+        self._in_use = threading.RLock()  # Keeps `close` from cutting into a start or a decode.
         try:
             self._configure(self._connect())
         except BaseException as error:
@@ -80,23 +82,32 @@ class Source:
         keeps its newest `backlog` frames.
         """
         if self.replayable:
-            return self._frames
-        if not self._capture:
-            self._capture = Capture(self._read_live, self._resources.close, backlog, self.live)
-        return self._capture.poll(timeout_s)
+            return iter(self._decode_next, None)
+        with self._in_use:
+            if self._closed:
+                return iter(())
+            if not self._capture:
+                self._capture = Capture(self._read_live, self._resources.close, backlog, self.live)
+            return self._capture.poll(timeout_s)
 
     def close(self) -> None:
-        if self._capture:
-            self._capture.stop()
-        else:
-            self._frames = iter(())
-            self._resources.close()
+        """Let go of the camera or file, and end the frames. Any thread may call it."""
+        with self._in_use:
+            self._closed = True
+            if self._capture:
+                self._capture.stop()
+            else:
+                self._resources.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _decode_next(self) -> Frame | None:
+        with self._in_use:
+            return None if self._closed else next(self._frames, None)
 
     def _connect(self) -> np.ndarray:
         """Open the backend, and look at its first picture without using it up."""

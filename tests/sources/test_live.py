@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+from contextlib import contextmanager
 from itertools import islice
 
 import numpy as np
@@ -11,6 +12,8 @@ import pytest
 from depthforest import DepthforestError, open_source
 from depthforest.sources import source as source_module
 from depthforest.sources import webcam as webcam_module
+from depthforest.sources.capture import Capture
+from depthforest.sources.stream import Options, Stream
 from tests.sources import formats
 from tests.sources.formats import small_clip
 from tests.sources.paced_webcam import PacedWebcam
@@ -95,17 +98,58 @@ def test_a_camera_that_comes_back_at_another_size_is_refused(tmp_path):
             list(source)
 
 
-def test_closing_ends_a_wait_for_an_unplugged_camera(tmp_path):
-    before = threading.active_count()
+def test_closing_ends_a_wait_for_an_unplugged_camera(tmp_path, monkeypatch):
+    class SlowToReturn(Capture):
+        """As on a busy machine: its thread is at work before the source has hold of it."""
+
+        def __init__(self, *arguments):
+            super().__init__(*arguments)
+            time.sleep(0.5)
+
+    monkeypatch.setattr(source_module, "Capture", SlowToReturn)
+    before = set(threading.enumerate())
     with (
         PacedWebcam(tmp_path, NUMBERED) as webcam,
         open_source(webcam.spec, camera=CAMERA) as source,
     ):
-        reader = threading.Thread(target=list, args=[source])
-        reader.start()
+        threading.Thread(target=list, args=[source], daemon=True).start()
         webcam.unplug()
         until(lambda: source.prompt)
-    until(lambda: threading.active_count() <= before)
+    until(lambda: set(threading.enumerate()) <= before)
+
+
+def test_a_closed_camera_is_not_opened_again(tmp_path, caplog):
+    with PacedWebcam(tmp_path, NUMBERED) as webcam:
+        source = open_source(webcam.spec, camera=CAMERA)
+        source.close()
+        assert list(islice(source.poll(0.01), 3)) == []
+    assert "retrying" not in caplog.text
+
+
+def test_closing_a_recording_waits_for_the_frame_being_read_and_ends_it():
+    reading, events = threading.Event(), []
+
+    def frames():
+        yield NUMBERED[0], None
+        reading.set()
+        time.sleep(0.2)
+        events.append("read")
+        yield from ((depth, None) for depth in NUMBERED[1:])
+
+    @contextmanager
+    def opener():
+        yield Stream("slow file", frames(), fps=30, unit_m=0.001)
+        events.append("closed")
+
+    source = source_module.Source("slow", opener, Options(camera=CAMERA))
+    taken = iter(source)
+    reader = threading.Thread(target=list, args=[islice(taken, 2)])
+    reader.start()
+    reading.wait()
+    source.close()
+    reader.join()
+    assert events == ["read", "closed"]
+    assert list(taken) == []
 
 
 @pytest.mark.parametrize("live", [None, False])
