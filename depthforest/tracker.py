@@ -152,6 +152,8 @@ class Tracker:
             raise DepthforestError("there is no last frame to classify; give one, or update first")
 
         def label(index: int, estimator: Estimator) -> Labelled:
+            if track := self._tracks.get(scene.bodies[index].id):
+                track.bearing.apply(estimator.crop)
             mask = scene.owners, index + 1, scene.bodies[index].box
             return label_person(estimator, depth_mm, *mask, self._mounting.camera)
 

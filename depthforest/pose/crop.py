@@ -54,6 +54,8 @@ class Crop:
         self._luck, self._total_weight = np.zeros(MAX_CELLS, np.float32), 0.0
         self.axes = np.eye(3)
         """Rows are the crop's axes in the camera frame; the last points at the centre."""
+        self.up = (0.0, -1.0, 0.0)
+        """Against gravity, in the camera frame."""
         self.view = np.zeros(4)
         """The centre's distance, then its height, the tilt's sine and 1 (0, 0, 0 with no floor)."""
 
@@ -68,10 +70,16 @@ class Crop:
         camera_height_m: float | None,
     ) -> None:
         """Take the pixels in `box` (top, left, bottom, right) where `owners == owner`."""
-        height_cm = math.nan if camera_height_m is None else 100 * camera_height_m
-        lens = camera.intrinsics
-        window = _aim(depth_mm, owners, owner, box, lens, up, height_cm, self.axes, self.view)
-        patch, sources = _resample(depth_mm, owners, owner, lens, self.axes, self.view[0], window)
+        self._pixels, self._box, self._lens = (depth_mm, owners, owner), box, camera.intrinsics
+        self.up = up
+        self._height_cm = math.nan if camera_height_m is None else 100 * camera_height_m
+        self.turn(None)
+
+    def turn(self, top: np.ndarray | None) -> None:
+        """Cut the same pixels with this direction at the top and no floor, or upright again."""
+        way = (self.up, self._height_cm) if top is None else (tuple(top.tolist()), math.nan)
+        window = _aim(*self._pixels, self._box, self._lens, *way, self.axes, self.view)
+        patch, sources = _resample(*self._pixels, self._lens, self.axes, self.view[0], window)
         self.patch, self.corner, self.sources = patch, window[:2], sources
         self._spread()
 

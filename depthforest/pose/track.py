@@ -8,9 +8,11 @@ import numpy as np
 from depthforest.camera import Camera
 from depthforest.jit import kernel
 from depthforest.pose.assembly import gap, relax
+from depthforest.pose.bearing import Bearing
 from depthforest.pose.confidence import confidence, evidence
 from depthforest.pose.context import NO_ESTIMATE, torso_axes
-from depthforest.pose.estimator import Estimator, Memory
+from depthforest.pose.crop import Crop
+from depthforest.pose.estimator import Estimate, Estimator, Memory
 from depthforest.pose.model import READOUTS
 from depthforest.pose.smoothing import Smoother
 from depthforest.skeleton import JOINT_COUNT, MIRRORED_JOINTS, PARENTS, JointState
@@ -35,7 +37,7 @@ class Pose(NamedTuple):
 
 class Track:
     def __init__(self, readout: str, smooth: bool) -> None:
-        self.last_seen = -np.inf
+        self.last_seen, self.bearing = -np.inf, Bearing()
         self._readout, self._smooth = readout, smooth
         self._lengths: np.ndarray | None = None
         self._length_weights = np.full(JOINT_COUNT, LENGTH_PRIOR, np.float32)
@@ -46,20 +48,13 @@ class Track:
     def update(self, estimator: Estimator, camera: Camera, now: float, effort: float) -> Pose:
         """Find this person's pose in the estimator's crop, at `now` seconds."""
         crop, seconds, self.last_seen = estimator.crop, now - self.last_seen, now
-        previous = NO_ESTIMATE
-        if self._last and seconds < FORGET_POSE_S:
-            previous = np.empty((JOINT_COUNT, 4), np.float32)
-            previous[:, :3] = crop.from_camera(self._last.joints)
-            previous[:, 3] = self._last.confidence
-        else:
+        self.bearing.follow(crop)
+        read = partial(self._read, estimator, effort)
+        estimate, seen, chances = read(self._recall(crop, seconds))
+        afresh = Memory(self._lengths)
+        if self.bearing.revise(crop, chances.mean(), now, lambda: read(afresh)[2].mean()):
             self._smoother, self._side_belief_s = None, 0.0
-
-        swaps_sides = partial(self._keeps_last_sides, previous, seconds)
-        memory = Memory(self._lengths, previous, swaps_sides)
-        estimate = estimator.estimate(self._readout, effort, memory)
-        seen = crop.sees(estimate.joints)
-        weights = estimator.model.confidence_weights[READOUTS.index(self._readout)]
-        chances = confidence(evidence(estimate, seen), weights)
+            estimate, seen, chances = read(afresh)
         if self._lengths is None:
             self._lengths = estimate.lengths.copy()
         _learn_lengths(estimate.joints, chances, self._lengths, self._length_weights)
@@ -73,6 +68,26 @@ class Track:
         elif self._smooth:
             self._smoother = Smoother(joints)
         return Pose(joints, chances.copy(), states)
+
+    def _recall(self, crop: Crop, seconds: float) -> Memory:
+        """What is left of the last frame after so long, in this crop's coordinates."""
+        previous = NO_ESTIMATE
+        if self._last and seconds < FORGET_POSE_S:
+            previous = np.empty((JOINT_COUNT, 4), np.float32)
+            previous[:, :3] = crop.from_camera(self._last.joints)
+            previous[:, 3] = self._last.confidence
+        else:
+            self._smoother, self._side_belief_s = None, 0.0
+        return Memory(self._lengths, previous, partial(self._keeps_last_sides, previous, seconds))
+
+    def _read(
+        self, estimator: Estimator, effort: float, memory: Memory
+    ) -> tuple[Estimate, np.ndarray, np.ndarray]:
+        """The crop's skeleton, which of its joints are in view, and their confidence."""
+        estimate = estimator.estimate(self._readout, effort, memory)
+        seen = estimator.crop.sees(estimate.joints)
+        weights = estimator.model.confidence_weights[READOUTS.index(self._readout)]
+        return estimate, seen, confidence(evidence(estimate, seen), weights)
 
     def _keeps_last_sides(
         self, previous: np.ndarray, seconds: float, joints: np.ndarray, sides: float
