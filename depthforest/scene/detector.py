@@ -114,15 +114,20 @@ class Detector:
         return spread(solid, samples.cells, labels, sight.fx)
 
 
+def lone_surfaces(findings: Findings) -> list[int]:
+    """For each candidate, a number for its segment if that is too small for two people, or 0."""
+    _, survey, ballot, candidates, odds = findings
+    if not len(odds):
+        return []
+    segments = survey.samples.segments[ballot.voters[candidates.support.argmax(axis=1)]]
+    return ((segments + 1) * (ballot.segments[0, segments] * survey.area_m2 < ONE_BODY_M2)).tolist()
+
+
 def _apply_priors(findings: Findings) -> None:
     """Adjust the odds of the candidates in a cut-out, in place."""
-    _, survey, ballot, candidates, odds = findings
+    odds, surfaces, taken = findings.odds, lone_surfaces(findings), set()
     odds[odds.argmax()] += CUT_OUT_ODDS
-    if len(odds) > 1:
-        segments = survey.samples.segments[ballot.voters[candidates.support.argmax(axis=1)]]
-        taken = set()
-        for index in np.argsort(-odds).tolist():
-            segment = segments[index]
-            if segment in taken and ballot.segments[0, segment] * survey.area_m2 < ONE_BODY_M2:
-                odds[index] += SHARING_ODDS
-            taken.add(segment)
+    for index in np.argsort(-odds).tolist():
+        if surfaces[index] and surfaces[index] in taken:
+            odds[index] += SHARING_ODDS
+        taken.add(surfaces[index])

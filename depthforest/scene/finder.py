@@ -10,7 +10,7 @@ from depthforest.camera import Camera, Floor
 from depthforest.scene import mounting
 from depthforest.scene.alone import Loner
 from depthforest.scene.background import Background
-from depthforest.scene.detector import Detector, Findings
+from depthforest.scene.detector import Detector, Findings, lone_surfaces
 from depthforest.scene.floor import find_planes, follow_plane
 from depthforest.scene.grid import Box, Grid
 from depthforest.scene.identities import Identities, Match, Sighting
@@ -139,13 +139,11 @@ class PeopleFinder:
     def _sightings(self, findings: Findings) -> tuple[list[Sighting], np.ndarray | None]:
         bonus, hints = self._background.weigh(findings)
         cos, sin = findings.survey.sight.cos, findings.survey.sight.sin
-        chests, odds = (
-            findings.candidates.trunks[:, CHEST].tolist(),
-            (findings.odds + bonus).tolist(),
-        )
+        chests = findings.candidates.trunks[:, CHEST].tolist()
+        odds, surfaces = (findings.odds + bonus).tolist(), lone_surfaces(findings)
         sightings = [
-            Sighting((cos * x - sin * y, sin * x + cos * y, z), own)
-            for (x, y, z, _), own in zip(chests, odds, strict=True)
+            Sighting((cos * x - sin * y, sin * x + cos * y, z), own, surface)
+            for (x, y, z, _), own, surface in zip(chests, odds, surfaces, strict=True)
         ]
         return sightings, hints
 

@@ -1,6 +1,7 @@
 """Follow candidates from frame to frame, so that people keep their numbers."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,6 +11,10 @@ GATE_M, GATE_M_PER_S, MAX_GATE_M = 0.4, 1.0, 1.5
 """How far from where it was expected a chest may turn up, and how fast that grows out of sight."""
 OWN_M = 0.33
 """A second peak of votes this close to a person's chest is that person again."""
+JUMP_M = 0.8
+"""The gate on a surface with room for one: as someone lies down, the votes jump along them."""
+UNBROKEN_S = 0.25
+"""A track that was seen so lately has not been lost."""
 COAST_S = 1.0
 """For how long a hidden person is taken to keep walking."""
 SPEED_LAG_S, BELIEF_LAG_S = 0.15, 0.2
@@ -28,6 +33,8 @@ Point = tuple[float, float, float]
 class Sighting(NamedTuple):
     chest: Point
     odds: float
+    surface: int = 0
+    """The same number above 0 for those on a surface that is too small for two people."""
 
 
 @dataclass
@@ -77,10 +84,12 @@ class Identities:
     def advance(self, sightings: list[Sighting], now: float) -> list[Match]:
         """The sightings that are people, in order of id."""
         self._tracks = [t for t in self._tracks if now - t.seen_at < FORGET_S / (1 if t.id else 8)]
+        if self._wariness:  # A first frame may show two people of whom little is in view.
+            sightings = self._without_doubles(sightings, now)
         paired = self._pair(sightings, now)
         taken = [sightings[index].chest for index, track in paired.items() if track.shown]
         people = []
-        for index, (chest, odds) in enumerate(sightings):
+        for index, (chest, odds, _) in enumerate(sightings):
             if track := paired.get(index):
                 _follow(track, chest, odds, now)
             elif odds > IGNORED and all(math.dist(chest, own) > OWN_M for own in taken):
@@ -99,16 +108,32 @@ class Identities:
                 track.id = self._last_id = self._last_id + 1
         return sorted(Match(track.id, index, track.belief) for track, index in people)
 
+    def _without_doubles(self, sightings: list[Sighting], now: float) -> list[Sighting]:
+        """A small surface holds one person, or as many as were on it: ignore the weaker rest."""
+        known = Counter(
+            min(sightings, key=lambda s: math.dist(s.chest, track.expected(now))).surface
+            for track in self._tracks
+            if sightings and track.shown and now - track.seen_at < UNBROKEN_S
+        )
+        kept, counted = list(sightings), Counter[int]()
+        for index in sorted(range(len(kept)), key=lambda i: -sightings[i].odds):
+            surface = sightings[index].surface
+            counted[surface] += 1
+            if surface and counted[surface] > max(known[surface], 1):
+                kept[index] = sightings[index]._replace(odds=IGNORED)
+        return kept
+
     def _pair(self, sightings: list[Sighting], now: float) -> dict[int, _Track]:
         """Cheapest pairs first. Known people choose before other tracks, and prefer sure finds."""
         options = []
         for number, track in enumerate(self._tracks):
             gap, expected = now - track.seen_at, track.expected(now)
             gate = min(GATE_M + GATE_M_PER_S * gap, MAX_GATE_M)
-            for index, (chest, odds) in enumerate(sightings):
+            for index, (chest, odds, surface) in enumerate(sightings):
                 miss = min(math.dist(expected, chest), math.dist(track.chest, chest) + 0.3)
                 # A doubtful find may carry on an unbroken track, but cannot pick up a lost one.
-                if miss < gate and odds > (IGNORED if gap < 0.25 else 0):
+                reach = max(gate, JUMP_M) if surface and track.shown else gate
+                if miss < reach and odds > (IGNORED if gap < UNBROKEN_S else 0):
                     cost = miss + 0.1 * min(gap, 1.0) + 0.08 * max(2 - odds, 0) + (not track.id)
                     options.append((cost, number, index))
         paired: dict[int, _Track] = {}

@@ -49,3 +49,18 @@ def test_a_second_peak_on_someone_is_neither_the_hidden_person_nor_a_new_one():
     for frame in range(1, 10):
         twin = Sighting((0.0, -0.24, 3.1), 4.0)
         assert ids(identities.advance([at(0), twin], frame / 30)) == [1]
+
+
+def test_a_chest_that_jumps_along_one_body_is_still_one_person():
+    identities = Identities()
+    chest, hips = Sighting((0.0, 0.0, 3.0), 3.0, 7), Sighting((0.6, 0.0, 3.0), 4.0, 7)
+    for frame, seen in enumerate([[chest], [chest, hips], [hips], [chest], [chest, hips]]):
+        assert ids(identities.advance(seen, frame / 30)) == [1]
+
+
+def test_two_known_people_may_share_a_small_surface_and_a_newcomer_a_large_one():
+    for surfaces in ([(1, 2), (3, 3), (3, 3)], [(1,), (0, 0), (0, 0)]):
+        identities = Identities()
+        for frame, under in enumerate(surfaces):
+            seen = [Sighting((0.5 * k, 0.0, 3.0), 5.0, own) for k, own in enumerate(under)]
+            assert ids(identities.advance(seen, frame / 30)) == [1, 2][: len(seen)]
