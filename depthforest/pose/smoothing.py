@@ -11,9 +11,9 @@ import numpy as np
 
 from depthforest.jit import kernel
 
-REST_HZ, GAP_HZ, MOVING_HZ = 0.1, 1.0, 0.3
+REST_HZ, GAP_HZ, MOVING_HZ = 0.05, 1.0, 0.3
 """The cut-off is `REST_HZ + MOVING_HZ * (mean gap / noise)^4`; the mean's own is `GAP_HZ`."""
-NOISE_M, DOUBT_M = 0.01, 0.1
+NOISE_M, DOUBT_M = 0.01, 0.13
 """A sure joint's noise, and how much more a joint of no confidence has."""
 
 
