@@ -15,14 +15,9 @@ import sys
 import time
 
 import numpy as np
+from waving_room import render_waving
 
 from depthforest.camera import Camera
-from depthforest.synthetic import motion
-from depthforest.synthetic.config import DataConfig
-from depthforest.synthetic.figure import random_body
-from depthforest.synthetic.mesh import box
-from depthforest.synthetic.render import render
-from depthforest.synthetic.sensors import Sensor
 from depthforest.synthetic.view import View, aim
 
 CAMERA = Camera(640, 480, 525.0, 525.0, 319.5, 239.5)
@@ -31,12 +26,7 @@ TARGET_P99_MS, TARGET_START_S = 10.0, 2.0
 
 
 def waving() -> list[bytes]:
-    rng = np.random.default_rng(0)
-    body, sensor = random_body(DataConfig(child_share=0.0), rng), Sensor("structured_light", 1, 0)
-    room = [box((0, -0.05, 0), (8, 0.1, 8)), box((0, 1.5, -1.5), (8, 3, 0.1))]
-    view = View(CAMERA, aim(10), (0, 1.4, 3))
-    figures = (body.posed(motion.wave(index / FPS)) for index in range(46))
-    frames = (render([*room, figure], view, sensor, rng).depth_mm for figure in figures)
+    frames = render_waving(View(CAMERA, aim(10), (0, 1.4, 3)), "structured_light", (0.0,), 46)
     return [frame.astype("<u2").tobytes() for frame in frames]
 
 

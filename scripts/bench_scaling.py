@@ -6,14 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
+from waving_room import render_waving
 
 import depthforest as df
-from depthforest.synthetic import motion
-from depthforest.synthetic.config import DataConfig
-from depthforest.synthetic.figure import random_body
-from depthforest.synthetic.mesh import box
-from depthforest.synthetic.render import render
-from depthforest.synthetic.sensors import Sensor
 from depthforest.synthetic.view import View, aim
 
 FRAMES, ROUNDS = 20, 9
@@ -22,18 +17,9 @@ Clip = tuple[df.Camera, list[np.ndarray]]
 
 
 def waving(width: int, height: int, people: int) -> Clip:
-    rng, sensor = np.random.default_rng(0), Sensor("time_of_flight", 1, 0)
     camera = df.Camera(width, height, 0.6 * width, 0.6 * width, width / 2, height / 2)
-    room = [box((0, -0.05, 0), (9, 0.1, 8)), box((0, 1.5, -1.5), (9, 3, 0.1))]
-    bodies = [random_body(DataConfig(child_share=0.0), rng) for _ in range(people)]
-    frames = []
-    for index in range(FRAMES):
-        figures = [
-            body.posed(motion.wave(index / 30)).moved(None, (x, 0, 0))
-            for body, x in zip(bodies, PLACES_M, strict=False)
-        ]
-        view = View(camera, aim(5), (0, 1.3, 3.4))
-        frames.append(render([*room, *figures], view, sensor, rng).depth_mm)
+    view = View(camera, aim(5), (0, 1.3, 3.4))
+    frames = render_waving(view, "time_of_flight", PLACES_M[:people], FRAMES)
     assert len(df.Tracker(camera).update(frames[0])) == people, "not everyone was found"
     return camera, frames
 

@@ -60,15 +60,18 @@ def plain_leaf(tests, canvas, position, sample):
     return np.count_nonzero(tests["kind"][:node] == LEAF)
 
 
-def test_walk_matches_plain_reference(forest):
-    canvas = Canvas(700, 4)
-    positions, *_ = disc(np.random.default_rng(1), canvas)
+def assert_walks_plainly(trees, canvas, positions):
     first_leaf = 0
-    leaves = forest.trees.leaves(canvas, positions)
-    for tests, found in zip(forest.trees.tests, leaves, strict=True):
+    for tests, found in zip(trees.tests, trees.leaves(canvas, positions), strict=True):
         plain = [plain_leaf(tests, canvas, p, i) for i, p in enumerate(positions)]
         assert (found - first_leaf).tolist() == plain
         first_leaf += (len(tests) + 1) // 2
+
+
+def test_walk_matches_plain_reference(forest):
+    canvas = Canvas(700, 4)
+    positions, *_ = disc(np.random.default_rng(1), canvas)
+    assert_walks_plainly(forest.trees, canvas, positions)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -85,11 +88,7 @@ def test_walk_matches_plain_reference_on_lopsided_trees_and_extreme_values(seed)
         tests["kind"], tests["threshold"] = kinds, rng.choice([-128, -1, 0, 127], len(kinds))
         tests["first"], tests["second"] = rng.integers(4, size=(2, len(kinds)))
         trees.append(tests)
-    positions, first_leaf = rng.integers(SIDE**2, size=300).astype(np.uint16), 0
-    for tests, found in zip(trees, Trees(trees).leaves(canvas, positions), strict=True):
-        plain = [plain_leaf(tests, canvas, p, i) for i, p in enumerate(positions)]
-        assert (found - first_leaf).tolist() == plain
-        first_leaf += (len(tests) + 1) // 2
+    assert_walks_plainly(Trees(trees), canvas, rng.integers(SIDE**2, size=300).astype(np.uint16))
 
 
 def test_learns_classes_and_votes(forest):
