@@ -1,27 +1,22 @@
 """What kernels share. All are cached on disk, and release the GIL."""
 
-import hashlib
-import logging
 import math
 from collections.abc import Callable
-from contextlib import AbstractContextManager
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, event
+from numba.core import cgutils
 from numba.extending import intrinsic
+
+from depthforest.kernel_cache import keep_on_disk
 
 _OPTIONS: dict[str, Any] = {
     "nogil": True,
     "error_model": "numpy",
     "no_cfunc_wrapper": True,  # no kernel is passed as a value, and this shortens compiling
 }
-_BUILT_ON = "*.py", "forest/**/*.py", "pose/*.py", "scene/*.py", "synthetic/*.py", "training/*.py"
-"""The files that kernels in other files take code or constants from."""
 Kernel = Callable[..., Any]
 """Numba takes Python's and NumPy's numbers alike, which annotations cannot say."""
 
@@ -42,32 +37,13 @@ def vector_kernel(function: Callable) -> Kernel:
 
 def _compiled(function: Callable, **options: Any) -> Kernel:
     compiled = numba.njit(**_OPTIONS, **options)(function)
-    try:
-        compiled.enable_caching()
-    except RuntimeError:  # Neither the package's folder nor the user's can be written.
-        _warn_of_no_cache()
-    else:
-        # Numba watches only a kernel's own file. After an upgrade it would run the old code of
-        # the kernels and constants that come from other files.
-        index = compiled._cache._cache_file
-        index._source_stamp = index._source_stamp, _digest_of_sources()
+    keep_on_disk(compiled)
     return compiled
 
 
-@cache
-def _digest_of_sources() -> str:
-    package, digest = Path(__file__).parent, hashlib.sha256()
-    for path in sorted(path for pattern in _BUILT_ON for path in package.glob(pattern)):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()
-
-
-@cache
-def _warn_of_no_cache() -> None:
-    logging.getLogger("depthforest").warning(
-        "depthforest: compiled code cannot be saved, so every start is slow; "
-        "set NUMBA_CACHE_DIR to a folder that can be written"
-    )
+@kernel
+def wake_numba() -> None:
+    """Numba spends half a second on itself before the first kernel of a run, whichever that is."""
 
 
 def _prefetch(_context: Any, array: Any, byte: Any) -> Any:
@@ -98,21 +74,3 @@ def lookup_table(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     memory = np.zeros(size + 2 * page, np.uint8)
     start = -memory.ctypes.data % page
     return memory[start : start + size].view(dtype).reshape(shape)
-
-
-class _FirstCompile(event.Listener):
-    def __init__(self, say: Callable[[str], object]) -> None:
-        self._say, self._said = say, False
-
-    def on_start(self, event: object) -> None:
-        if not self._said:
-            self._say("compiling for this computer; only the first run takes this long")
-        self._said = True
-
-    def on_end(self, event: object) -> None:
-        pass
-
-
-def compile_notice(say: Callable[[str], object]) -> AbstractContextManager:
-    """Within this context, explain the wait if the cache on disk lacks a kernel."""
-    return event.install_listener("numba:compile", _FirstCompile(say))

@@ -1,6 +1,7 @@
 """The pipeline: depth frame, people, crops, skeletons."""
 
 from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -10,6 +11,7 @@ import numpy as np
 from depthforest.camera import Camera, Floor
 from depthforest.crew import Crew, Job
 from depthforest.errors import DepthforestError
+from depthforest.jit import wake_numba
 from depthforest.mounting import Clock, Mounting
 from depthforest.pose.estimator import PROFILES, Estimator
 from depthforest.pose.labelling import Labelled, label_person, spread_labels
@@ -71,10 +73,12 @@ class Tracker:
         """The share of the profile's pixels to sample, up to 1. Lower it to save time."""
         self.timings: dict[str, float] = {}
         """Seconds that each stage of the last `update` took, summed over the threads."""
-        self._model, self._profile = load_model(model), PROFILES[profile]
-        self._readout, self._smooth = readout, smooth
+        self._profile, self._readout, self._smooth = PROFILES[profile], readout, smooth
         self._mounting = mounting = Mounting(camera, mirrored, roll, coordinates == "floor")
-        self._finder = PeopleFinder(mounting.camera, finder, mounting.roll, profile == "fast")
+        with ThreadPoolExecutor(1) as beside:  # Unpacking the models leaves the GIL free.
+            beside.submit(wake_numba)
+            self._model = load_model(model)
+            self._finder = PeopleFinder(mounting.camera, finder, mounting.roll, profile == "fast")
         self._crew = Crew(threads)
         self._upcoming: tuple[np.ndarray, Job[_Found]] | None = None
         self._estimators: list[Estimator] = []

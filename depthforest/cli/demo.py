@@ -23,7 +23,7 @@ def command(
     """Track two people in a rendered room. Needs no camera or display."""
     from depthforest.evaluation.demo import run_demo
     from depthforest.evaluation.report import check_folder
-    from depthforest.jit import compile_notice
+    from depthforest.kernel_cache import compile_notice
 
     if out is None:
         out, copy = Path("demo.mp4"), 1

@@ -14,7 +14,7 @@ from typing import Any
 from tqdm import tqdm
 
 from depthforest.errors import DepthforestError
-from depthforest.jit import compile_notice
+from depthforest.kernel_cache import compile_notice
 from depthforest.sinks.base import GUESSED_DEPTH, Quit, Sink, Take, TrackedFrame
 from depthforest.sinks.interrupts import Interrupts
 from depthforest.sinks.outputs import Output, Outputs

@@ -12,7 +12,7 @@ import pytest
 from numba import njit
 
 import depthforest as df
-from depthforest.jit import compile_notice
+from depthforest.kernel_cache import compile_notice
 from depthforest.sinks import run
 from depthforest.sinks.outputs import plan_outputs
 from depthforest.sinks.steadying import LEAST_EFFORT
