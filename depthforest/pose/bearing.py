@@ -35,7 +35,10 @@ class Bearing:
             return None
         head_end = axis if axis @ self._head_end > 0 else -axis
         crop.turn(head_end)
-        return head_end
+        if crop.count:
+            return head_end
+        crop.turn(None)  # Mere specks, which fell between the turned cells.
+        return None
 
     def follow(self, crop: Crop) -> None:
         """`apply`, and remember it."""
