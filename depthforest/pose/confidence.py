@@ -18,9 +18,16 @@ def evidence(estimate: Estimate, seen: np.ndarray) -> np.ndarray:
     return _evidence(*estimate, seen)
 
 
+@kernel
 def confidence(evidence: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """(..., 20) float32 chances, from (..., 20, EVIDENCE) inputs."""
-    return 0.5 + 0.5 * np.tanh(0.5 * np.vecdot(evidence, weights))
+    """(20,) float32 chances, from (20, EVIDENCE) inputs and weights."""
+    chances = np.empty(len(evidence), np.float32)
+    for joint in range(len(evidence)):
+        odds = 0.0
+        for i in range(evidence.shape[1]):
+            odds += evidence[joint, i] * weights[joint, i]
+        chances[joint] = 1 / (1 + math.exp(-odds))
+    return chances
 
 
 @kernel

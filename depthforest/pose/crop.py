@@ -105,11 +105,11 @@ class Crop:
         return self._luck, self.weights, self.count, wanted / self._total_weight, phase
 
     def to_camera(self, points_cm: np.ndarray) -> np.ndarray:
-        """(N, 3) crop coordinates to metres in the camera frame."""
-        return (points_cm @ self.axes + self.view[0] * self.axes[2]) / 100
+        """Crop coordinates, in the first three columns, to (N, 3) metres in the camera frame."""
+        return _to_camera(points_cm, self.axes, self.view)
 
     def from_camera(self, points_m: np.ndarray) -> np.ndarray:
-        return (100 * points_m - self.view[0] * self.axes[2]) @ self.axes.T
+        return _from_camera(points_m, self.axes, self.view)
 
     def sees(self, points_cm: np.ndarray) -> np.ndarray:
         """Whether each of (N, 3) points lies just under the visible surface, as a joint does."""
@@ -126,6 +126,27 @@ class Crop:
 @kernel
 def mirror(position: int) -> int:
     return position + 2 * (MIDDLE - position % SIDE)
+
+
+@kernel
+def _to_camera(points: np.ndarray, axes: np.ndarray, view: np.ndarray) -> np.ndarray:
+    out = np.empty((len(points), 3))
+    for n in range(len(points)):
+        x, y, z = points[n, 0], points[n, 1], points[n, 2] + view[0]
+        for i in range(3):
+            out[n, i] = (x * axes[0, i] + y * axes[1, i] + z * axes[2, i]) / 100
+    return out
+
+
+@kernel
+def _from_camera(points: np.ndarray, axes: np.ndarray, view: np.ndarray) -> np.ndarray:
+    out = np.empty((len(points), 3))
+    for n in range(len(points)):
+        x, y, z = points[n, 0], points[n, 1], points[n, 2]
+        for i in range(3):
+            out[n, i] = 100 * (x * axes[i, 0] + y * axes[i, 1] + z * axes[i, 2])
+        out[n, 2] -= view[0]
+    return out
 
 
 @kernel

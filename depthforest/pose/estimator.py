@@ -26,6 +26,7 @@ ALL_CELLS = 10**6
 Views = tuple[bool, ...]
 PLAIN, MIRRORED, BOTH = (False,), (True,), (False, True)
 """Bodies are symmetric, so a forest run on the mirror image is a second forest for free."""
+_OPPOSITE: dict[Views, Views] = {PLAIN: MIRRORED, MIRRORED: PLAIN, BOTH: BOTH}
 
 
 class Profile(NamedTuple):
@@ -100,7 +101,7 @@ class Estimator:
         joints, sides, views = NO_ESTIMATE, 0.0, profile.early_views
         cells = int(effort * profile.early_cells) + 1
         for stage in range(len(self.model.stages) - 1):
-            views = tuple(not mirrored for mirrored in views)
+            views = _OPPOSITE[views]
             joints = self.vote(stage, joints, cells, views)[:, 0].copy()
             if stage == self.model.sides_stage:
                 sides = side_support(joints)
@@ -112,11 +113,8 @@ class Estimator:
         self, number: int, context: np.ndarray, wanted: int, views: Views, seeds: int = EARLY_SEEDS
     ) -> np.ndarray:
         """(20, MODES, 4) modes of one stage's votes. Each stage and view takes other cells."""
-        stage, ballots, crop = self.model.stages[number], self._ballots, self.crop
-        ballots.count = 0
-        for mirrored in views:
-            phase = (0.5 * mirrored + 0.23 * number) % 1
-            ballots.add_stage(stage, crop, wanted, phase, mirrored, context, 1 / len(views))
+        stage = self.model.stages[number]
+        self._ballots.set_stage(stage, self.crop, wanted, 0.23 * number, views, context)
         return self._modes(VOTE_RADIUS_CM, seeds)
 
     def probabilities(self, cells: np.ndarray, context: np.ndarray, views: Views) -> np.ndarray:

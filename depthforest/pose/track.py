@@ -52,7 +52,7 @@ class Track:
         read = partial(self._read, estimator, effort)
         estimate, seen, chances = read(self._recall(crop, seconds))
         afresh = Memory(self._lengths)
-        if self.bearing.revise(crop, chances.mean(), now, lambda: read(afresh)[2].mean()):
+        if self.bearing.revise(crop, _mean(chances), now, lambda: _mean(read(afresh)[2])):
             self._smoother, self._side_belief_s = None, 0.0
             estimate, seen, chances = read(afresh)
         if self._lengths is None:
@@ -60,7 +60,7 @@ class Track:
         _learn_lengths(estimate.joints, chances, self._lengths, self._length_weights)
         relax(estimate.joints, self._lengths, chances, BONE_SLACK)
 
-        joints = crop.to_camera(estimate.joints[:, :3])
+        joints = crop.to_camera(estimate.joints)
         states = _states(joints, chances, seen, camera.intrinsics, camera.width, camera.height)
         self._last = Pose(joints, chances, states)
         if self._smoother:
@@ -95,7 +95,7 @@ class Track:
         """Whether `joints` have turned round since the last frame, on too little evidence."""
         if not len(previous):
             return False
-        turned = torso_axes(joints)[0] @ torso_axes(previous)[0] < 0
+        turned = _face_apart(joints, previous)
         belief = self._side_belief_s + (-sides if turned else sides) * seconds
         if belief < 0 and turned:
             self._smoother, self._side_belief_s = None, -belief
@@ -103,6 +103,16 @@ class Track:
             return False
         self._side_belief_s = min(belief, MAX_SIDE_BELIEF_S)
         return turned
+
+
+def _mean(chances: np.ndarray) -> float:
+    return sum(chances.tolist()) / JOINT_COUNT  # NumPy's own takes 2% of a frame.
+
+
+@kernel
+def _face_apart(joints: np.ndarray, others: np.ndarray) -> bool:
+    a, b = torso_axes(joints)[0], torso_axes(others)[0]
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2] < 0
 
 
 @kernel

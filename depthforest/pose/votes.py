@@ -51,22 +51,24 @@ class Ballots:
         """x, y and z in crop coordinates, and weight."""
         self.count = 0
 
-    def add_stage(
+    def set_stage(
         self,
         stage: Stage,
         crop: Crop,
         wanted: int,
         phase: float,
-        mirrored: bool,
+        views: tuple[bool, ...],
         estimate: np.ndarray,
-        share: float,
     ) -> None:
-        """Let the cells of `crop.sample(wanted, phase)` vote by their leaves in one view."""
-        canvas, trees = crop.canvases[mirrored], stage.trees
-        self.count = _add_stage(
+        """Let the cells of `crop.sample(wanted, phase)` vote by their leaves.
+
+        `views` says of one or two whether they are mirrored. That one's phase is a half later.
+        """
+        (plain, mirrored), trees = crop.canvases, stage.trees
+        self.count = _run_stage(
             *(crop.lottery(wanted, phase), crop.positions, crop.points, crop.view),
-            *(canvas.data, canvas.rows, trees.nodes, trees.roots, stage.votes),
-            *(mirrored, estimate, share, self.votes, self.count),
+            *((plain.data, mirrored.data), (plain.rows, mirrored.rows)),
+            *(trees.nodes, trees.roots, stage.votes, views[0], len(views), estimate, self.votes),
         )
 
     def set_parts(self, probabilities: np.ndarray, crop: Crop, cells: np.ndarray) -> None:
@@ -79,28 +81,35 @@ class Ballots:
 
 
 @kernel
-def _add_stage(
+def _run_stage(
     lottery: Lottery,
     positions: np.ndarray,
     points: np.ndarray,
     view: np.ndarray,
-    data: np.ndarray,
-    rows: np.ndarray,
+    data: tuple[np.ndarray, np.ndarray],
+    rows: tuple[np.ndarray, np.ndarray],
     nodes: np.ndarray,
     roots: np.ndarray,
     table: np.ndarray,
     mirrored: bool,
+    views: int,
     estimate: np.ndarray,
-    share: float,
     votes: np.ndarray,
-    count: int,
 ) -> int:
-    """Four kernels in one call: threads that queue for the GIL between them gain nothing."""
-    cells = pick_cells(*lottery)
-    places = write_rows(positions, points, view, cells, mirrored, estimate, rows)
-    leaves = np.empty((len(roots), len(cells)), np.int32)
-    walk(nodes, roots, data, rows.shape[1], places, leaves)
-    return add_leaves(table, leaves, points, cells, mirrored, estimate, share, votes, count)
+    """Many kernels in one call: threads that queue for the GIL between them gain nothing."""
+    luck, weights, total, share, phase = lottery
+    count = np.int64(0)
+    for _ in range(views):
+        side = int(mirrored)
+        cells = pick_cells(luck, weights, total, share, (phase + 0.5 * side) % 1)
+        places = write_rows(positions, points, view, cells, mirrored, estimate, rows[side])
+        leaves = np.empty((len(roots), len(cells)), np.int32)
+        walk(nodes, roots, data[side], rows[side].shape[1], places, leaves)
+        count = add_leaves(
+            table, leaves, points, cells, mirrored, estimate, 1 / views, votes, count
+        )
+        mirrored = not mirrored
+    return int(count)
 
 
 @vector_kernel

@@ -28,18 +28,16 @@ class Background:
         self._depth_mm = np.zeros(shape[0] * shape[1], np.uint16)
         self._ages = np.zeros(shape[0] * shape[1], np.int16)
         """Frames with nobody on a cell for which it has matched (above 0) or been covered."""
-        self._clutter_m, self._clutter_odds = np.zeros((2, len(self._ages)), np.float32)
-        self._turns = (np.arange(len(self._ages)) // 7 % RECHECK_EVERY).astype(np.uint8)
+        self._clutter = np.zeros((len(self._ages), 2), np.float32)
+        """The depth of each cell's last sample, and its log odds if it was plainly clutter."""
         self._frames = 0
         self.changed = 1.0
         """The share of the last frame's cells that differed from the background."""
 
     def recall(self, samples: Samples) -> np.ndarray:
         """(A,) the log odds of samples that need not be classified this time, and 0 for others."""
-        cells = samples.cells[: len(samples.positions)]
-        same = abs(self._clutter_m.take(cells) - samples.points[2, : len(cells)]) < CLUTTER_SLACK_M
-        same &= self._turns.take(cells) != self._frames % RECHECK_EVERY
-        return self._clutter_odds.take(cells) * same
+        cells, turn = samples.cells[: len(samples.positions)], self._frames % RECHECK_EVERY
+        return _recall(self._clutter, cells, samples.points, turn)
 
     def weigh(self, findings: Findings) -> tuple[np.ndarray | float, np.ndarray | None]:
         """Further log odds for each of the (C,) candidates and the (N,) samples."""
@@ -56,14 +54,29 @@ class Background:
         if findings.survey.cut_out:
             return
         samples, odds = findings.survey.samples, findings.ballot.odds
-        sampled = samples.cells[: len(odds)]
-        self._clutter_m.put(sampled, samples.points[2, : len(odds)])
-        self._clutter_odds.put(sampled, odds * (odds < CLUTTER_ODDS))
+        _note(self._clutter, samples.cells, samples.points, odds)
         self._frames += 1
         self.changed = _learn(self._depth_mm, self._ages, cells.ravel(), people.ravel())
         if self.changed > MOVED_SHARE:
             self._depth_mm[:] = cells.ravel() * (people.ravel() == 0)
             self._ages.fill(0)
+
+
+@kernel
+def _note(clutter: np.ndarray, cells: np.ndarray, points: np.ndarray, odds: np.ndarray) -> None:
+    for i in range(len(odds)):
+        cell = u32(cells[i])
+        clutter[cell, 0], clutter[cell, 1] = points[2, i], odds[i] * (odds[i] < CLUTTER_ODDS)
+
+
+@kernel
+def _recall(clutter: np.ndarray, cells: np.ndarray, points: np.ndarray, turn: int) -> np.ndarray:
+    known = np.empty(len(cells), np.float32)
+    for i in range(len(cells)):
+        cell = u32(cells[i])
+        same = abs(clutter[cell, 0] - points[2, i]) < CLUTTER_SLACK_M
+        known[i] = clutter[cell, 1] * (same & (cell // 7 % RECHECK_EVERY != turn))
+    return known
 
 
 @kernel

@@ -116,11 +116,10 @@ class Detector:
 
 def lone_surfaces(findings: Findings) -> list[int]:
     """For each candidate, a number for its segment if that is too small for two people, or 0."""
-    _, survey, ballot, candidates, odds = findings
-    if not len(odds):
-        return []
-    segments = survey.samples.segments[ballot.voters[candidates.support.argmax(axis=1)]]
-    return ((segments + 1) * (ballot.segments[0, segments] * survey.area_m2 < ONE_BODY_M2)).tolist()
+    _, survey, ballot, candidates, _ = findings
+    keenest = candidates.support.argmax(axis=1).tolist() if len(candidates.support) else []
+    segments = [survey.samples.segments.item(ballot.voters.item(voter)) for voter in keenest]
+    return [(s + 1) * (ballot.segments.item(0, s) * survey.area_m2 < ONE_BODY_M2) for s in segments]
 
 
 def _apply_priors(findings: Findings) -> None:

@@ -110,10 +110,13 @@ class Identities:
 
     def _without_doubles(self, sightings: list[Sighting], now: float) -> list[Sighting]:
         """A small surface holds one person, or as many as were on it: ignore the weaker rest."""
+        surfaces = [sighting.surface for sighting in sightings if sighting.surface]
+        if len(set(surfaces)) == len(surfaces):
+            return sightings
         known = Counter(
             min(sightings, key=lambda s: math.dist(s.chest, track.expected(now))).surface
             for track in self._tracks
-            if sightings and track.shown and now - track.seen_at < UNBROKEN_S
+            if track.shown and now - track.seen_at < UNBROKEN_S
         )
         kept, counted = list(sightings), Counter[int]()
         for index in sorted(range(len(kept)), key=lambda i: -sightings[i].odds):

@@ -61,11 +61,7 @@ def cast_votes(
     chances, regions, votes = _read(
         voters.shares, voters.votes, samples.points, odds, chosen, leaves
     )
-    sizes = np.bincount(samples.segments)
-    segments = np.array(
-        (sizes, np.bincount(samples.segments[: len(odds)], chances, len(sizes))), float
-    )
-    return Ballot(odds, chances, segments, chosen, regions, votes)
+    return Ballot(odds, chances, _sum_segments(samples.segments, chances), chosen, regions, votes)
 
 
 @kernel
@@ -159,3 +155,15 @@ def _read(
                     votes[target, 2, at] = z + unit * f32(vote.z)
                     votes[target, 3, at] = weight * f32(vote.weight)
     return chances, regions, votes
+
+
+@kernel
+def _sum_segments(segments: np.ndarray, chances: np.ndarray) -> np.ndarray:
+    count = 0
+    for segment in segments:
+        count = max(count, segment + 1)
+    sums = np.zeros((2, count))
+    for i, segment in enumerate(segments):
+        sums[0, u32(segment)] += 1
+        sums[1, u32(segment)] += chances[i] if i < len(chances) else 0
+    return sums

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from depthforest.pose.confidence import confidence, evidence
+from depthforest.pose.confidence import evidence
 from depthforest.pose.context import torso_axes
 from depthforest.pose.estimator import PROFILES, Estimator
 from depthforest.pose.model import READOUTS, BodyModel
@@ -60,7 +60,7 @@ def fit_confidence(inputs: np.ndarray, hits: np.ndarray) -> np.ndarray:
     inputs = inputs.astype(float)
     weights, ridge = np.zeros(inputs.shape[1:]), 0.3
     for _ in range(15):
-        chances = confidence(inputs, weights)
+        chances = 0.5 + 0.5 * np.tanh(0.5 * np.vecdot(inputs, weights))
         slope = np.einsum("nj,njk->jk", hits - chances, inputs) - ridge * weights
         curvature = np.einsum("nj,njk,njl->jkl", chances * (1 - chances), inputs, inputs)
         curvature += ridge * np.eye(inputs.shape[2])

@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from depthforest.camera import Camera
 from depthforest.forest.canvas import FAR, SIDE
 from depthforest.pose.assembly import assemble, body_scale, relax
+from depthforest.pose.confidence import confidence
 from depthforest.pose.context import NO_ESTIMATE, PLACE_COLUMNS, describe
 from depthforest.pose.crop import CELL_CM, CENTRE_DEPTH, MIDDLE, Crop
 from depthforest.pose.meanshift import MODES, find_modes, shift
@@ -118,16 +119,33 @@ def test_leaves_add_up_to_votes(scene, mirrored):
     np.testing.assert_allclose(votes[3], weights, rtol=0.05, atol=2e-4)
 
 
-@pytest.mark.parametrize("mirrored", [False, True])
-def test_a_stage_in_one_call_is_its_steps_in_turn(scene, mirrored):
+@pytest.mark.parametrize("views", [(False,), (True,), (False, True)])
+def test_a_stage_in_one_call_is_its_steps_in_turn(scene, views):
     crop, stage, whole, steps = scene[2], load_model().stages[1], Ballots(), Ballots()
-    estimate = np.random.default_rng(0).normal(0, 40, (20, 4)).astype(np.float32)
-    whole.add_stage(stage, crop, 60, 0.3, mirrored, estimate, 0.5)
-    cells = crop.sample(60, 0.3)
-    leaves = stage.trees.leaves(crop.canvases[mirrored], describe(crop, cells, mirrored, estimate))
-    add_leaves(stage.votes, leaves, crop.points, cells, mirrored, estimate, 0.5, steps.votes, 0)
-    assert whole.count == len(cells)
+    estimate, count = np.random.default_rng(0).normal(0, 40, (20, 4)).astype(np.float32), 0
+    whole.set_stage(stage, crop, 60, 0.7, views, estimate)
+    for mirrored in views:
+        cells = crop.sample(60, (0.7 + 0.5 * mirrored) % 1)
+        places = describe(crop, cells, mirrored, estimate)
+        leaves = stage.trees.leaves(crop.canvases[mirrored], places)
+        view = mirrored, estimate, 1 / len(views)
+        count = add_leaves(stage.votes, leaves, crop.points, cells, *view, steps.votes, count)
+    assert whole.count == count > 50 * len(views)
     np.testing.assert_allclose(whole.votes, steps.votes, rtol=1e-4, atol=1e-4)
+
+
+def test_points_go_to_the_camera_and_back(scene):
+    crop, points = scene[2], np.random.default_rng(0).normal(0, 40, (20, 3))
+    metres = (points @ crop.axes + crop.view[0] * crop.axes[2]) / 100
+    np.testing.assert_allclose(crop.to_camera(points), metres)
+    np.testing.assert_allclose(crop.from_camera(metres), points)
+
+
+def test_confidence_is_a_logistic_model():
+    inputs, weights = np.random.default_rng(0).normal(0, 1, (2, 20, 8)).astype(np.float32)
+    weights[:2] *= 1000
+    expected = expit(np.vecdot(inputs, weights))
+    np.testing.assert_allclose(confidence(inputs, weights), expected, atol=1e-6)
 
 
 def test_leaves_add_up_to_part_distributions():

@@ -4,7 +4,7 @@ import numpy as np
 
 from depthforest.camera import Camera
 from depthforest.forest.canvas import Canvas
-from depthforest.scene import portraits
+from depthforest.scene import background, pixels, portraits
 from depthforest.scene.alone import REACH_M, Loner
 from depthforest.scene.finder import PeopleFinder
 from depthforest.synthetic.config import DataConfig
@@ -57,6 +57,24 @@ def test_a_newcomer_is_found_at_once_in_a_learned_room_or_beside_a_loner():
         one, two = (render(people[:n] + room, view, Sensor(), rng).depth_mm for n in (1, 2))
         ids = [[body.id for body in finder.update(depth).bodies] for depth in [one] * 42 + [two]]
         assert ids == [[1]] * 42 + [[1, 2]]
+
+
+def test_clutter_is_recalled_while_its_depth_holds_but_for_its_turn():
+    rng, clutter = np.random.default_rng(0), np.zeros((900, 2), np.float32)
+    cells, odds = rng.permutation(900)[:300].astype(np.int32), rng.normal(-2, 2, 300).astype("f4")
+    points, moved = rng.uniform(1, 5, (3, 300)).astype("f4"), rng.random(300) < 0.3
+    background._note(clutter, cells, points, odds)
+    points[2] += np.where(moved, 0.06, 0.04)
+    recalled = np.array([background._recall(clutter, cells, points, turn) for turn in range(5)])
+    plain = odds * (odds < background.CLUTTER_ODDS) * ~moved
+    np.testing.assert_allclose(recalled.sum(axis=0), 4 * plain, rtol=1e-6)
+
+
+def test_segment_sums_match_plain_ones():
+    rng = np.random.default_rng(0)
+    segments, chances = rng.integers(1, 9, 200, np.int32), rng.random(150, np.float32)
+    plain = np.bincount(segments), np.bincount(segments[:150], chances)
+    np.testing.assert_allclose(pixels._sum_segments(segments, chances), plain)
 
 
 def test_portrait_sums_match_plain_ones():
