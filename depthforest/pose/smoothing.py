@@ -13,8 +13,11 @@ from depthforest.jit import kernel
 
 REST_HZ, GAP_HZ, MOVING_HZ = 0.05, 1.0, 0.3
 """The cut-off is `REST_HZ + MOVING_HZ * (mean gap / noise)^4`; the mean's own is `GAP_HZ`."""
-NOISE_M, DOUBT_M = 0.01, 0.13
-"""A sure joint's noise, and how much more a joint of no confidence has."""
+NOISE_M, DOUBT_M = 0.01, 0.16
+"""A sure joint's noise, and how much more a joint of no confidence has on a sure body.
+
+A body that is doubtful all over, as from a colour webcam, must still be followed.
+"""
 
 
 class Smoother:
@@ -38,12 +41,15 @@ def _step(
     least_share: float,
 ) -> None:
     follow = 1 - math.exp(-2 * math.pi * GAP_HZ * seconds)
+    doubt_m = 0.0
+    for own in confidence:
+        doubt_m += DOUBT_M * own / len(confidence)
     for joint in range(len(joints)):
         movement = 0.0
         for i in range(3):
             gaps[joint, i] += follow * (joints[joint, i] - smooth[joint, i] - gaps[joint, i])
             movement += gaps[joint, i] ** 2
-        movement /= NOISE_M**2 + (DOUBT_M * (1 - confidence[joint])) ** 2
+        movement /= NOISE_M**2 + (doubt_m * (1 - confidence[joint])) ** 2
         cut_off = REST_HZ + MOVING_HZ * movement**2
         share = max(1 - math.exp(-2 * math.pi * cut_off * seconds), least_share)
         for i in range(3):

@@ -23,6 +23,16 @@ def test_a_fast_joint_trails_by_under_a_thirtieth_of_a_second(fps):
     assert 0 <= (path - smoothed(path, fps))[fps // 3 :, 0, 0].max() < 1.5 / 30
 
 
+def test_a_doubtful_joint_is_held_on_a_sure_body_and_followed_on_a_doubtful_one():
+    def moved(others):
+        smoother, confidence = Smoother(np.zeros((20, 3))), np.float32([0.4, *[others] * 19])
+        for position in [0.0] * 60 + [0.06] * 8:
+            joints = smoother.step(np.full((20, 3), position), confidence, 1 / 30)
+        return joints[0, 0] / 0.06
+
+    assert moved(0.95) < 1 / 3 and moved(0.4) > 2 / 3
+
+
 def test_the_clock_only_goes_forward():
     clock = Clock()
     stamps = [5.0, 5.1, 5.1, 2.0, None, float("nan"), 3.0, 3.5, float("inf")]
