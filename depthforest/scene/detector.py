@@ -124,8 +124,11 @@ def lone_surfaces(findings: Findings) -> list[int]:
 
 def _apply_priors(findings: Findings) -> None:
     """Adjust the odds of the candidates in a cut-out, in place."""
-    odds, surfaces, taken = findings.odds, lone_surfaces(findings), set()
+    odds = findings.odds
     odds[odds.argmax()] += CUT_OUT_ODDS
+    if len(odds) == 1:
+        return
+    surfaces, taken = lone_surfaces(findings), set()
     for index in np.argsort(-odds).tolist():
         if surfaces[index] and surfaces[index] in taken:
             odds[index] += SHARING_ODDS

@@ -70,8 +70,7 @@ def _read_ahead(source: Source) -> Generator[tuple[Frame | None, Frame | None], 
         except Exception as error:
             ready.put(error)
 
-    thread = threading.Thread(target=decode, name="decode", daemon=True)
-    thread.start()
+    threading.Thread(target=decode, name="decode", daemon=True).start()
     try:
         while True:
             try:
@@ -90,8 +89,6 @@ def _read_ahead(source: Source) -> Generator[tuple[Frame | None, Frame | None], 
         with suppress(queue.Empty):
             while True:
                 ready.get_nowait()
-        # The source is closed next, which must not happen in the middle of a decode.
-        thread.join(2.0)
 
 
 def _tracked(
