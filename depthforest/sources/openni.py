@@ -5,6 +5,7 @@ import ctypes.util
 import functools
 import math
 import os
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
@@ -18,6 +19,7 @@ from depthforest.sources.stream import SILENCE_S, Lens, Options, Stored, Stream,
 
 _UNITS_M = {100: 0.001, 101: 0.0001}  # By OniPixelFormat.
 _MANUAL_SPEED = -1.0
+_SETTLE_S = 0.05
 
 
 @functools.cache
@@ -58,6 +60,7 @@ def open_stream(name: str, options: Options) -> Iterator[Stream]:
         video = stack.enter_context(closing(device.create_depth_stream()))
         if recorded:
             device.playback.speed, device.playback.repeat = _MANUAL_SPEED, False
+            stack.callback(_park_player, video)
         elif options.size or options.rate:
             _set_mode(api, video, options)
         mode = video.get_video_mode()
@@ -82,6 +85,16 @@ def open_stream(name: str, options: Options) -> Iterator[Stream]:
         video.start()
         stream.frames = _frames(api, video, (height, width), stream.frame_count, mirrored)
         yield stream
+
+
+def _park_player(video: Any) -> None:
+    """Let the player's thread go to sleep before its stream is freed.
+
+    At the end of a file, that thread spins through its list of streams without a lock, and
+    crashes if the list is changed under it. Nothing tells when it has seen the stream stop.
+    """
+    video.stop()
+    time.sleep(_SETTLE_S)
 
 
 def _set_mode(api: Any, video: Any, options: Options) -> None:

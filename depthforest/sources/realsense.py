@@ -24,7 +24,7 @@ def open_stream(name: str, options: Options) -> Iterator[Stream]:
     rs = import_extra("pyrealsense2", "realsense")
     target = name.partition(":")[2]
     recorded = Path(target).is_file()
-    config, pipeline = rs.config(), rs.pipeline()
+    config, pipeline, playback = rs.config(), rs.pipeline(), None
     try:
         if recorded:
             config.enable_device_from_file(target, False)
@@ -37,6 +37,10 @@ def open_stream(name: str, options: Options) -> Iterator[Stream]:
         config.enable_stream(
             rs.stream.depth, width, height, rs.format.z16, round(options.rate or 0)
         )
+        if recorded:
+            # Before the start: until told otherwise, a file plays in real time and drops frames.
+            playback = config.resolve(pipeline).get_device().as_playback()
+            playback.set_real_time(False)
         profile = pipeline.start(config)
     except RuntimeError as error:
         raise DepthforestError(
@@ -45,10 +49,7 @@ def open_stream(name: str, options: Options) -> Iterator[Stream]:
             "--size and --rate"
         ) from error
     try:
-        device, playback = profile.get_device(), None
-        if recorded:
-            playback = device.as_playback()
-            playback.set_real_time(False)
+        device = profile.get_device()
         video = profile.get_stream(rs.stream.depth).as_video_stream_profile()
         found = video.get_intrinsics()
         camera = Camera(found.width, found.height, found.fx, found.fy, found.ppx, found.ppy)

@@ -1,5 +1,6 @@
 """Writers of every format that is read, with each format's own library where it has a writer."""
 
+import ctypes.util
 import json
 import math
 import struct
@@ -149,8 +150,15 @@ def write_pcds(path, clip, data="binary"):
         write_pcd(path / f"cloud{index}.pcd", depth, clip.camera, data)
 
 
+def needs_openni():
+    pytest.importorskip("openni")
+    if not ctypes.util.find_library("OpenNI2"):
+        pytest.skip("needs the OpenNI2 library (apt install libopenni2-0)")
+
+
 def write_oni(path, clip, pixel_format=100, mirrored=False):
     """OpenNI2 records only from a device, so this lays out its records: uncompressed depth."""
+    needs_openni()
     camera, count = clip.camera, len(clip.depth)
     last_us = count * 10**6 // clip.fps
 

@@ -136,6 +136,10 @@ def test_pickles_newer_versions_and_playlists_are_refused(tmp_path):
     ],
 )
 def test_sources_that_are_not_there(tmp_path, monkeypatch, spec, cure):
+    if spec.startswith("openni"):
+        formats.needs_openni()
+    if spec.startswith("realsense"):
+        pytest.importorskip("pyrealsense2")
     monkeypatch.chdir(tmp_path)
     (tmp_path / "notes.txt").write_text("notes")
     (tmp_path / "empty").mkdir()

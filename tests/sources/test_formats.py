@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -96,6 +97,14 @@ def test_the_realsense_sdk_plays_what_the_bag_reader_reads(tmp_path):
     assert (source.camera, source.fps, source.unit) == (clip.camera, 25, "0.25mm")
     assert np.array_equal(depth, clip.depth)
     assert times == pytest.approx(read(tmp_path / "take.db3")[2])
+
+
+def test_the_realsense_sdk_drops_nothing_if_we_are_held_up_as_it_starts(tmp_path, monkeypatch):
+    rs, clip = pytest.importorskip("pyrealsense2"), small_clip()
+    formats.write_realsense(tmp_path / "take.db3", clip)
+    start = rs.pipeline.start
+    monkeypatch.setattr(rs.pipeline, "start", lambda *given: (start(*given), time.sleep(0.15))[0])
+    assert np.array_equal(read(f"realsense:{tmp_path / 'take.db3'}")[1], clip.depth)
 
 
 def test_a_realsense_bag_whose_images_end_in_an_extra_float(tmp_path):

@@ -1,6 +1,8 @@
 """The capture thread, driven through OpenCV's real capture and through pipes."""
 
 import os
+import subprocess
+import sys
 import threading
 import time
 from contextlib import contextmanager
@@ -180,6 +182,21 @@ def test_openni_drops_nothing_for_a_slow_reader(tmp_path):
     with open_source(tmp_path / "a.oni") as source:
         frames = [time.sleep(0.004) or frame.depth for frame in source]
     assert np.array_equal(frames, clip.depth)
+
+
+def test_closing_a_finished_openni_recording_does_not_crash(tmp_path):
+    """Closed carelessly, the library crashes about once in ten times on one core."""
+    formats.write_oni(tmp_path / "a.oni", small_clip(frames=2))
+    script = """if True:
+        import os, sys, time, depthforest
+        if sys.platform == "linux":
+            os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        for _ in range(80):
+            with depthforest.open_source(sys.argv[1]) as source:
+                assert len(list(source)) == 2
+                time.sleep(0.001)
+    """
+    assert subprocess.run([sys.executable, "-c", script, tmp_path / "a.oni"]).returncode == 0
 
 
 def test_a_z16_device_goes_through_ffmpeg(tmp_path, monkeypatch):
