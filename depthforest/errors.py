@@ -9,11 +9,13 @@ class DepthforestError(ValueError):
 
 
 def import_extra(module: str, extra: str) -> Any:
-    """Import an optional library, or say which extra installs it."""
+    """Import an optional library, or say how to get it."""
     try:
         return import_module(module)
-    except ImportError as error:
-        raise DepthforestError(
-            f"cannot import {module} ({error}); "
+    except (ImportError, OSError) as error:
+        cure = (
             f'in the depthforest checkout, run: pip install ".[{extra}]"'
-        ) from error
+            if isinstance(error, ModuleNotFoundError)
+            else f"install the system library that it needs, or reinstall {module}"
+        )
+        raise DepthforestError(f"cannot import {module} ({error}); {cure}") from error

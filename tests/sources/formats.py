@@ -200,7 +200,7 @@ def write_oni(path, clip, pixel_format=100, mirrored=False):
 
 def write_realsense(path, clip, unit_m=0.001):
     """The SDK records a software camera, by the same code as a real one."""
-    rs = pytest.importorskip("pyrealsense2")
+    rs = pytest.importorskip("pyrealsense2", exc_type=ImportError)
     camera, lens, video = clip.camera, rs.intrinsics(), rs.video_stream()
     lens.width, lens.height, lens.model = camera.width, camera.height, rs.distortion.brown_conrady
     lens.fx, lens.fy, lens.ppx, lens.ppy = camera.intrinsics

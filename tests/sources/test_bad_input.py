@@ -83,6 +83,8 @@ def test_a_damaged_picture_or_another_size_in_a_folder(tmp_path, caplog):
 )
 @pytest.mark.parametrize("content", [b"", b"Not what its name says.\n" * 50], ids=["empty", "text"])
 def test_other_content_gets_one_line(tmp_path, capfd, suffix, content):
+    if suffix == "oni":
+        formats.needs_openni()
     (tmp_path / f"a.{suffix}").write_bytes(content)
     with pytest.raises(DepthforestError, match=rf"^\S*a\.{suffix} is damaged[^\n]*$"):
         read(tmp_path / f"a.{suffix}", **OPTIONS)
@@ -139,12 +141,20 @@ def test_sources_that_are_not_there(tmp_path, monkeypatch, spec, cure):
     if spec.startswith("openni"):
         formats.needs_openni()
     if spec.startswith("realsense"):
-        pytest.importorskip("pyrealsense2")
+        pytest.importorskip("pyrealsense2", exc_type=ImportError)
     monkeypatch.chdir(tmp_path)
     (tmp_path / "notes.txt").write_text("notes")
     (tmp_path / "empty").mkdir()
     with pytest.raises(DepthforestError, match=cure):
         open_source(spec)
+
+
+def test_an_extra_that_lacks_a_system_library_is_not_blamed_on_pip(tmp_path, monkeypatch):
+    (tmp_path / "pyrealsense2.py").write_text("raise ImportError('libusb-1.0.so.0: not found')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "pyrealsense2", raising=False)
+    with pytest.raises(DepthforestError, match=r"libusb.*install the system library"):
+        open_source("realsense")
 
 
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
