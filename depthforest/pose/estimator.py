@@ -36,13 +36,12 @@ class Profile(NamedTuple):
     last_cells: int
     """In each view, before and in the last stage."""
     early_views: Views = BOTH
-    """A single view alternates with the other from stage to stage."""
-    last_views: Views = BOTH
+    """A single view alternates with the other from stage to stage. The last stage takes both."""
     labelled_cells: int = ALL_CELLS
     """The most that `classify` runs the forest on; a pixel takes after the nearest."""
 
 
-PROFILES = {"default": Profile(100, 170), "fast": Profile(75, 110, PLAIN, PLAIN, 1000)}
+PROFILES = {"default": Profile(100, 170), "fast": Profile(75, 85, PLAIN, 1000)}
 
 
 class Memory(NamedTuple):
@@ -88,7 +87,7 @@ class Estimator:
             modes = self._part_modes(context, PART_CELLS * cells)
         else:
             last = len(model.stages) - 1
-            modes = self.vote(last, context, cells, profile.last_views, LAST_SEEDS)
+            modes = self.vote(last, context, cells, BOTH, LAST_SEEDS)
         lengths = memory.lengths
         if lengths is None:
             lengths = model.lengths_cm * body_scale(modes, model.lengths_cm)
@@ -128,7 +127,7 @@ class Estimator:
 
     def _part_modes(self, context: np.ndarray, wanted: int) -> np.ndarray:
         cells = self.crop.sample(wanted, 0.0)
-        probabilities = self.probabilities(cells, context, self.profile.last_views)
+        probabilities = self.probabilities(cells, context, BOTH)
         self._ballots.set_parts(probabilities, self.crop, cells)
         modes, offsets = self._modes(PART_RADIUS_CM, LAST_SEEDS), self.model.part_offsets
         modes[:, :, :3] += (offsets[:, :3] @ torso_axes(modes[:, 0].copy()))[:, None]

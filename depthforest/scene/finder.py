@@ -47,7 +47,7 @@ class PeopleFinder:
 
     model: a finder's file, in place of the shipped one.
     roll: degrees clockwise from the top of the picture to up; None takes it from the floor.
-    fast: whether to look at half as many samples.
+    fast: whether to look at half as many samples, on a coarser grid.
     """
 
     def __init__(
@@ -57,7 +57,7 @@ class PeopleFinder:
         roll: float | None = None,
         fast: bool = False,
     ) -> None:
-        self._camera, self._grid, self._given_roll = camera, Grid(camera), roll
+        self._camera, self._grid, self._given_roll = camera, Grid(camera, fast), roll
         trees = shipped_model() if model is None else FinderModel.load(Path(model))
         self._detector = Detector(self._grid, trees, fast)
         self.reset()

@@ -10,6 +10,8 @@ from depthforest.scene.casts import i32, i64, u64
 
 CELLS_PER_RADIAN = 140
 """A cell is about 2 cm wide at 3 m, so a forearm is still two cells wide at 5 m."""
+FEWEST_CELLS_PER_RADIAN = 90
+"""The fast profile takes the longest stride that keeps this many."""
 MAX_CELLS_A_SIDE = 320
 MIN_DEPTH_MM, MAX_DEPTH_MM = 200, 12000
 
@@ -20,8 +22,9 @@ Box = tuple[int, int, int, int]
 class Grid:
     """Every `stride`-th pixel of a camera's frames."""
 
-    def __init__(self, camera: Camera) -> None:
-        by_angle = round(min(camera.fx, camera.fy, 1e5) / CELLS_PER_RADIAN)
+    def __init__(self, camera: Camera, fast: bool = False) -> None:
+        focal = min(camera.fx, camera.fy, 1e5)
+        by_angle = int(focal / FEWEST_CELLS_PER_RADIAN) if fast else round(focal / CELLS_PER_RADIAN)
         by_count = math.ceil(max(camera.width, camera.height) / MAX_CELLS_A_SIDE)
         self.stride = max(by_angle, by_count)
         self.lens = np.array(camera.intrinsics) / self.stride
@@ -45,7 +48,7 @@ class Grid:
         if count:
             _enlarge(labels, cells, depth_mm, self.stride, owners, edges)
         # A label reaches up and left as far as the cell before.
-        back = self.stride - 1
+        back = self.stride
         return owners, [
             (max(top - back, 0), max(left - back, 0), bottom, min(right, width))
             for top, left, bottom, right in edges[1:].tolist()

@@ -96,6 +96,24 @@ def test_pixels_take_the_label_of_the_cell_closest_in_depth(focal, shape):
     assert boxes[2][2] == 0
 
 
+@pytest.mark.parametrize("stride", [1, 2, 3, 6])
+def test_a_box_holds_every_pixel_of_its_label(stride):
+    rng, grid = np.random.default_rng(stride), Grid(Camera(31, 26, 140 * stride, 999, 0, 0))
+    for _ in range(50):
+        depth = rng.integers(2000, 2100, (26, 31)).astype(np.uint16)
+        labels = np.zeros(grid.shape, np.uint8)
+        labels.flat[rng.choice(labels.size, 3, replace=False)] = 1, 2, 3
+        owners, boxes = grid.enlarge(labels, 3, grid.shrink(depth), depth)
+        for label, (top, left, bottom, right) in enumerate(boxes, 1):
+            assert (owners[top:bottom, left:right] == label).sum() == (owners == label).sum()
+
+
+@pytest.mark.parametrize(("focal", "stride"), [(60, 1), (179, 1), (285, 3), (525, 5), (617, 6)])
+def test_the_fast_grid_is_never_finer_and_keeps_a_small_camera_whole(focal, stride):
+    camera = Camera(320, 240, focal, focal, 160, 120)
+    assert Grid(camera).stride <= Grid(camera, fast=True).stride == stride
+
+
 def test_painting_matches_plain_resampling():
     depth, sight, canvas = blotches(2, (120, 160)), Sight.of(LENS, None, 30.0), Canvas(1, 1)
     paint(canvas.data, depth, sight, np.array([-0.7, -0.5, 0.017, 0.004, 2.0]), 60, 80)
