@@ -150,6 +150,11 @@ def write_pcds(path, clip, data="binary"):
         write_pcd(path / f"cloud{index}.pcd", depth, clip.camera, data)
 
 
+def needs_realsense():
+    """The SDK. Installed without libusb, it fails to import with a plain ImportError."""
+    return pytest.importorskip("pyrealsense2", exc_type=ImportError)
+
+
 def needs_openni():
     pytest.importorskip("openni")
     if not ctypes.util.find_library("OpenNI2"):
@@ -200,7 +205,7 @@ def write_oni(path, clip, pixel_format=100, mirrored=False):
 
 def write_realsense(path, clip, unit_m=0.001):
     """The SDK records a software camera, by the same code as a real one."""
-    rs = pytest.importorskip("pyrealsense2", exc_type=ImportError)
+    rs = needs_realsense()
     camera, lens, video = clip.camera, rs.intrinsics(), rs.video_stream()
     lens.width, lens.height, lens.model = camera.width, camera.height, rs.distortion.brown_conrady
     lens.fx, lens.fy, lens.ppx, lens.ppy = camera.intrinsics

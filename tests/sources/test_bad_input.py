@@ -141,7 +141,7 @@ def test_sources_that_are_not_there(tmp_path, monkeypatch, spec, cure):
     if spec.startswith("openni"):
         formats.needs_openni()
     if spec.startswith("realsense"):
-        pytest.importorskip("pyrealsense2", exc_type=ImportError)
+        formats.needs_realsense()
     monkeypatch.chdir(tmp_path)
     (tmp_path / "notes.txt").write_text("notes")
     (tmp_path / "empty").mkdir()

@@ -100,7 +100,7 @@ def test_the_realsense_sdk_plays_what_the_bag_reader_reads(tmp_path):
 
 
 def test_the_realsense_sdk_drops_nothing_if_we_are_held_up_as_it_starts(tmp_path, monkeypatch):
-    rs, clip = pytest.importorskip("pyrealsense2", exc_type=ImportError), small_clip()
+    rs, clip = formats.needs_realsense(), small_clip()
     formats.write_realsense(tmp_path / "take.db3", clip)
     start = rs.pipeline.start
     monkeypatch.setattr(rs.pipeline, "start", lambda *given: (start(*given), time.sleep(0.15))[0])
