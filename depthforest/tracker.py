@@ -8,19 +8,19 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from depthforest._numba.decorators import wake_numba
+from depthforest.body.rotations import joint_rotations
+from depthforest.body.track import Pose, Track
 from depthforest.camera import Camera, Floor
-from depthforest.crew import Crew, Job
+from depthforest.coordinates import Clock, Mounting
 from depthforest.errors import DepthforestError
-from depthforest.jit import wake_numba
-from depthforest.mounting import Clock, Mounting
 from depthforest.pose.estimator import PROFILES, Estimator
 from depthforest.pose.labelling import Labelled, label_person, spread_labels
 from depthforest.pose.model import READOUTS, load_model
-from depthforest.pose.rotations import joint_rotations
-from depthforest.pose.track import Pose, Track
 from depthforest.scene.finder import PeopleFinder, Scene
 from depthforest.skeleton import Parts, Person
 from depthforest.stopwatch import Stopwatch
+from depthforest.workers import Crew, Job
 
 FORGET_PERSON_S = 10.0
 Result = TypeVar("Result")

@@ -15,8 +15,8 @@ import subprocess
 
 import numpy as np
 
-from depthforest.evaluation.demo import load_frames
-from depthforest.evaluation.speed import time_tracker
+from depthforest.app.benchmark import time_tracker
+from depthforest.app.demo import load_frames
 from depthforest.tracker import Tracker
 
 PEER = """

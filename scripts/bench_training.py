@@ -5,14 +5,14 @@ import tempfile
 import time
 from pathlib import Path
 
-from depthforest.forest.growing import Grower
-from depthforest.forest.patches import LocalShards
+from depthforest.forest.image.growing import Grower
+from depthforest.forest.image.patches import LocalShards
 from depthforest.synthetic.config import read_with_data
-from depthforest.training.body import keep_crops, train_body
+from depthforest.training.body.cascade import keep_crops, train_body
+from depthforest.training.body.config import StageConfig, TrainConfig
+from depthforest.training.body.crops import shard_frames, training_crops
+from depthforest.training.body.examples import make_patches
 from depthforest.training.cluster import cluster_store
-from depthforest.training.config import StageConfig, TrainConfig
-from depthforest.training.crops import shard_frames, training_crops
-from depthforest.training.examples import make_patches
 
 QUICK = Path(__file__).parents[1] / "configs" / "quick.toml"
 

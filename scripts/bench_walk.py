@@ -6,13 +6,13 @@ from collections.abc import Callable
 import numba
 import numpy as np
 
-from depthforest.forest.canvas import IMAGE_AT, ROWS_AT
-from depthforest.forest.trees import LEAF, ROW_TEST, first_children
+from depthforest.forest.image.canvas import IMAGE_AT, ROWS_AT
+from depthforest.forest.image.trees import LEAF, ROW_TEST, first_children
 from depthforest.pose.context import describe
 from depthforest.pose.estimator import PROFILES, Estimator, Memory
 from depthforest.pose.model import load_model
 from depthforest.synthetic.config import DataConfig
-from depthforest.training.crops import render_crops
+from depthforest.training.body.crops import render_crops
 
 
 @numba.njit

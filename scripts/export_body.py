@@ -15,8 +15,8 @@ from scipy.spatial.transform import Rotation
 
 from depthforest.archive import write_archive
 from depthforest.skeleton import JOINT, JOINT_NAMES, MIRRORED_PARTS, PART
-from depthforest.synthetic import rig
-from depthforest.synthetic.body import SHAPES, vertex_normals
+from depthforest.synthetic.people import rig
+from depthforest.synthetic.people.body import SHAPES, vertex_normals
 
 CANDIDATES, COMPONENTS, LONGEST_EDGE_M = 3000, 40, 0.062
 MIRROR = np.array([-1.0, 1.0, 1.0])

@@ -12,8 +12,8 @@ import numpy as np
 from scipy.cluster.vq import kmeans2
 
 from depthforest.archive import write_archive
-from depthforest.synthetic import rig
-from depthforest.synthetic.library import PRIOR, recorded_poses
+from depthforest.synthetic.people import rig
+from depthforest.synthetic.people.library import PRIOR, recorded_poses
 
 POSES_A_CLUSTER, RANK, LEAST_POSES = 60, 10, 6
 

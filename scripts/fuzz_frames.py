@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 import depthforest as df
-from depthforest.synthetic.living_room import CAMERA, render_living_room
+from depthforest.synthetic.scenes.living_room import CAMERA, render_living_room
 
 SIZES = [(1, 1), (1, 50), (50, 1), (2, 3), (24, 32), (100, 100), (240, 320), (480, 640)]
 STAMPS = [None, 0.0, 0.0, 0.03, -5.0, 1e12, float("nan"), float("inf")]

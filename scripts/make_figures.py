@@ -12,7 +12,7 @@ from depthforest.pose.crop import CELL_CM, MIDDLE
 from depthforest.pose.estimator import BOTH, PROFILES, Estimator
 from depthforest.pose.model import load_model
 from depthforest.scene.finder import PeopleFinder
-from depthforest.synthetic.living_room import CAMERA, FPS, render_living_room
+from depthforest.synthetic.scenes.living_room import CAMERA, FPS, render_living_room
 
 PICTURES = Path(__file__).parents[1] / "docs" / "pictures"
 FRAME = 24

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from depthforest.evaluation.speed import time_tracker
+from depthforest.app.benchmark import time_tracker
 from depthforest.evaluation.tally import Tally
 from depthforest.synthetic.config import read_data_config
-from depthforest.synthetic.living_room import CAMERA, FPS, render_living_room
 from depthforest.synthetic.render import LabelledFrame
+from depthforest.synthetic.scenes.living_room import CAMERA, FPS, render_living_room
 from depthforest.synthetic.single import render_single
 from depthforest.tracker import Tracker
 

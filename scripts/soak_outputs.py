@@ -16,10 +16,10 @@ from pathlib import Path
 
 import numpy as np
 
+from depthforest.app.outputs import Outputs, plan_outputs
+from depthforest.body.rotations import joint_rotations
 from depthforest.camera import Camera, Floor
-from depthforest.pose.rotations import joint_rotations
 from depthforest.sinks.base import Take, TrackedFrame
-from depthforest.sinks.outputs import Outputs, plan_outputs
 from depthforest.skeleton import REST_POSE, Person
 
 CAMERA = Camera(64, 48, 52.0, 52.0, 31.5, 23.5)

@@ -10,8 +10,8 @@ import numpy as np
 
 import depthforest as df
 from depthforest.synthetic.config import DataConfig
-from depthforest.synthetic.crossings import FPS, render_crossing
-from depthforest.synthetic.rooms import CAMERA
+from depthforest.synthetic.scenes.crossings import FPS, render_crossing
+from depthforest.synthetic.scenes.rooms import CAMERA
 
 SPELLS = 10
 

@@ -70,16 +70,16 @@ def test_kernels_run_from_a_read_only_install(package, tmp_path, has_home):
         (module.parent / "__pycache__").touch()
     home = tmp_path / "home"
     home.mkdir() if has_home else home.touch()
-    code = "from depthforest.pose.vectors import whole_tiles; print(whole_tiles(17))"
+    code = "from depthforest._numba.vectors import whole_tiles; print(whole_tiles(17))"
     result = run_python(code, home, tmp_path)
     assert result.stdout == "32\n"
     assert result.stderr.count("NUMBA_CACHE_DIR") == (not has_home)
-    assert any(home.rglob("*.nbc")) == has_home
+    assert any(home.rglob("*.kernel")) == has_home
 
 
 def test_an_upgrade_runs_no_old_compiled_code(package, tmp_path):
     code = "from depthforest.pose.crop import mirror; print(mirror(300))"
     assert run_python(code, tmp_path, tmp_path).stdout == "468\n"
-    canvas = package / "forest" / "canvas.py"
+    canvas = package / "forest" / "image" / "canvas.py"
     canvas.write_text(canvas.read_text().replace("SIDE = 256", "SIDE = 200"))
     assert run_python(code, tmp_path, tmp_path).stdout == "300\n"

@@ -13,9 +13,9 @@ from depthforest.pose.estimator import PROFILES, Estimator
 from depthforest.pose.model import KIND, load_model
 from depthforest.synthetic.config import read_with_data
 from depthforest.synthetic.shards import read_frames
-from depthforest.training.body import portable
-from depthforest.training.config import TrainConfig
-from depthforest.training.crops import cut_person
+from depthforest.training.body.cascade import portable
+from depthforest.training.body.config import TrainConfig
+from depthforest.training.body.crops import cut_person
 
 DATA = Path(__file__).parent / "data"
 MODEL = DATA / "body-v1.dfm"

@@ -11,7 +11,7 @@ import pytest
 
 import depthforest as df
 from depthforest.pose import estimator
-from depthforest.synthetic.living_room import CAMERA, render_living_room
+from depthforest.synthetic.scenes.living_room import CAMERA, render_living_room
 
 HALF = df.Camera(320, 240, CAMERA.fx / 2, CAMERA.fy / 2, CAMERA.cx / 2, CAMERA.cy / 2)
 LEAST_RATIOS = {

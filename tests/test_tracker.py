@@ -14,7 +14,7 @@ import depthforest as df
 from depthforest.evaluation.datasets import evaluate_rendered
 from depthforest.skeleton import JOINT
 from depthforest.synthetic.config import DataConfig
-from depthforest.synthetic.living_room import CAMERA, render_living_room
+from depthforest.synthetic.scenes.living_room import CAMERA, render_living_room
 
 
 @pytest.fixture(scope="module")

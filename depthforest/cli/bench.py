@@ -30,8 +30,8 @@ def command(
 
     Exits with status 1 if the 99th percentile frame is over the budget.
     """
-    from depthforest.evaluation.demo import load_frames
-    from depthforest.evaluation.speed import time_tracker
+    from depthforest.app.benchmark import time_tracker
+    from depthforest.app.demo import load_frames
     from depthforest.tracker import Tracker
 
     camera, loaded = load_frames(source, frames, source_options)

@@ -21,9 +21,9 @@ def command(
     out: Path | None, frames: int, fps: float, overwrite: bool, tracker_options: dict[str, Any]
 ) -> None:
     """Track two people in a rendered room. Needs no camera or display."""
-    from depthforest.evaluation.demo import run_demo
+    from depthforest._numba.cache import compile_notice
+    from depthforest.app.demo import run_demo
     from depthforest.evaluation.report import check_folder
-    from depthforest.kernel_cache import compile_notice
 
     if out is None:
         out, copy = Path("demo.mp4"), 1

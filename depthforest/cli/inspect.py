@@ -18,7 +18,7 @@ Examples:
 @source_options
 def command(source: str, frames: int, source_options: dict[str, Any]) -> None:
     """Describe SOURCE, and name the flag that would fix what looks wrong."""
-    from depthforest.evaluation.diagnosis import diagnose
+    from depthforest.app.inspection import diagnose
     from depthforest.sources import open_source
 
     with open_source(source, **source_options) as opened:

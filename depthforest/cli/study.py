@@ -34,6 +34,6 @@ def command(source: Path, out: Path | None, **options: Any) -> None:
     SOURCE is a CSV table or a training config (.toml). The report is one HTML page, with the same
     figures as JSON beside it.
     """
-    from depthforest.evaluation.study.run import study
+    from depthforest.study.run import study
 
     click.echo(study(source, out or Path(f"{source.stem}-study.html"), **options))

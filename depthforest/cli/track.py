@@ -70,7 +70,7 @@ def command(
 
     With no output named, it opens a window, or writes JSON Lines if its output is redirected.
     """
-    from depthforest.sinks.outputs import VIEW_3D, WINDOW, plan_outputs
+    from depthforest.app.outputs import VIEW_3D, WINDOW, plan_outputs
 
     tracker_options |= more_tracker_options
     names = [*out, *[WINDOW] * show, *[VIEW_3D] * show_3d]
@@ -79,6 +79,6 @@ def command(
     read += [tracker_options["model"], tracker_options["finder"]]
     outputs = plan_outputs(names, [Path(name) for name in read if name], overwrite)
     # Only now, so that a bad name is refused without waiting for Numba.
-    from depthforest.sinks.run import track
+    from depthforest.app.run import track
 
     sys.exit(track(source, outputs, source_options, tracker_options, fps, quiet).exit_code)

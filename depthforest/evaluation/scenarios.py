@@ -12,10 +12,10 @@ from depthforest.evaluation.scores import percent
 from depthforest.evaluation.tally import Tally
 from depthforest.skeleton import JOINT, Person
 from depthforest.synthetic.config import DataConfig
-from depthforest.synthetic.crossings import render_crossing
 from depthforest.synthetic.render import LabelledFrame
-from depthforest.synthetic.rooms import CAMERA, Visibility, render_room, render_still
-from depthforest.synthetic.takes import FPS, render_take
+from depthforest.synthetic.scenes.crossings import render_crossing
+from depthforest.synthetic.scenes.rooms import CAMERA, Visibility, render_room, render_still
+from depthforest.synthetic.scenes.takes import FPS, render_take
 from depthforest.tracker import Tracker
 
 UNSEEN = DataConfig(split="test", seed=3)

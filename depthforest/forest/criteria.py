@@ -7,7 +7,7 @@ two are one criterion here.
 
 import math
 
-from depthforest.jit import kernel
+from depthforest._numba import kernel
 
 VARIANCE, ENTROPY = 0, 1
 CRITERIA = {"gini": VARIANCE, "squared_error": VARIANCE, "entropy": ENTROPY, "log_loss": ENTROPY}

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from depthforest.jit import vector_kernel
+from depthforest._numba import vector_kernel
 from depthforest.pose.context import LEFT_HIP, LEFT_SHOULDER, RIGHT_HIP, RIGHT_SHOULDER, torso_axes
 from depthforest.pose.meanshift import MODES
 from depthforest.skeleton import JOINT, JOINT_COUNT, JOINT_NAMES, MIRRORED_JOINTS, PARENTS

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from depthforest.jit import kernel
+from depthforest._numba import kernel
 from depthforest.pose.assembly import gap
 from depthforest.pose.estimator import Estimate
 from depthforest.pose.model import EVIDENCE

@@ -9,10 +9,10 @@ import math
 
 import numpy as np
 
-from depthforest.forest.canvas import CENTRE
-from depthforest.jit import vector_kernel
+from depthforest._numba import vector_kernel
+from depthforest._numba.vectors import TILE, transpose, whole_tiles
+from depthforest.forest.image.canvas import CENTRE
 from depthforest.pose.crop import ROW_WIDTH, Crop, mirror
-from depthforest.pose.vectors import TILE, transpose, whole_tiles
 from depthforest.skeleton import JOINT, JOINT_COUNT, MIRRORED_JOINTS, SIDES
 
 PLACE_COLUMNS = 8

@@ -11,11 +11,11 @@ Crop coordinates are the virtual camera's axes, in centimetres from the centre.
 import math
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
+from depthforest._numba import kernel
+from depthforest._numba.vectors import trailing_zeros
 from depthforest.camera import Camera
-from depthforest.forest.canvas import FAR, SIDE, Canvas
-from depthforest.jit import Kernel, kernel
+from depthforest.forest.image.canvas import FAR, SIDE, Canvas
 
 CELL_CM = 2.0
 MIDDLE = SIDE // 2
@@ -30,7 +30,6 @@ LIMB_CELLS, LIMB_STEP_CM, LIMB_WEIGHT = 5, 6, 3.0
 """A cell on something narrower than this, and standing out by this, is sampled more often."""
 
 Lottery = tuple[np.ndarray, np.ndarray, int, float, float]
-_trailing_zeros: Kernel = trailing_zeros
 _rows, _columns = np.mgrid[:SIDE, :SIDE]
 DITHER = ((0.7548776662 * _columns + 0.5698402910 * _rows) % 1).astype(np.float32).ravel()
 """The R2 sequence: the cells below any threshold are spread evenly, and the same in each frame."""
@@ -322,7 +321,7 @@ def pick_cells(
     chosen, count = np.zeros(cells, np.int32), 0
     for group, eight in enumerate(flags.view(np.uint64)):
         while eight:
-            chosen[count] = 8 * group + _trailing_zeros(eight) // np.uint64(8)
+            chosen[count] = 8 * group + trailing_zeros(eight) // np.uint64(8)
             eight &= eight - np.uint64(1)
             count += 1
     return chosen[: max(count, 1)]

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from depthforest._numba import kernel
 from depthforest.camera import Camera
-from depthforest.crew import Crew
-from depthforest.jit import kernel
 from depthforest.pose.estimator import PLAIN, PROFILES, Estimator, Memory
 from depthforest.skeleton import PART_COUNT
+from depthforest.workers import Crew
 
 
 class Labelled(NamedTuple):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from depthforest.jit import vector_kernel
+from depthforest._numba import vector_kernel
 
 MODES = 4
 MAX_STEPS = 6

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from depthforest.jit import vector_kernel
+from depthforest._numba import vector_kernel
+from depthforest._numba.vectors import sum_leaves
 from depthforest.pose.stage import LOG_STEP
-from depthforest.pose.vectors import sum_leaves
 from depthforest.pose.votes import falling_exp
 from depthforest.skeleton import MIRRORED_PARTS, PART_COUNT
 

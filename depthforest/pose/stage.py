@@ -15,9 +15,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from depthforest._numba.memory import lookup_table
 from depthforest.archive import expect
-from depthforest.forest.trees import Trees
-from depthforest.jit import lookup_table
+from depthforest.forest.image.trees import Trees
 from depthforest.skeleton import JOINT_COUNT, PART_COUNT
 
 LOG_WEIGHTS_AT, PULLS_AT, VOTE_FIELDS = 3 * JOINT_COUNT, 4 * JOINT_COUNT, 5 * JOINT_COUNT

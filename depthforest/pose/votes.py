@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from depthforest.forest.trees import walk
-from depthforest.jit import kernel, vector_kernel
+from depthforest._numba import kernel, vector_kernel
+from depthforest._numba.vectors import sum_leaves
+from depthforest.forest.image.trees import walk
 from depthforest.pose.context import write_rows
 from depthforest.pose.crop import Crop, Lottery, pick_cells
 from depthforest.pose.stage import (
@@ -17,7 +18,6 @@ from depthforest.pose.stage import (
     USUAL_PULL,
     Stage,
 )
-from depthforest.pose.vectors import sum_leaves
 from depthforest.skeleton import JOINT_COUNT, JOINT_NAMES, MIRRORED_JOINTS, PART_NAMES
 
 CAPACITY = 1024 + 16

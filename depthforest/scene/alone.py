@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from depthforest._numba import kernel
+from depthforest._numba.casts import f32, u64
 from depthforest.camera import Camera
-from depthforest.jit import kernel
-from depthforest.scene.casts import f32, u64
 from depthforest.scene.grid import Box, occupied
 from depthforest.scene.identities import Point
 

@@ -5,8 +5,8 @@ Keeping still never counts against a candidate, so the background cannot swallow
 
 import numpy as np
 
-from depthforest.jit import kernel
-from depthforest.scene.casts import f32, i32, i64, u32
+from depthforest._numba import kernel
+from depthforest._numba.casts import f32, i32, i64, u32
 from depthforest.scene.detector import Findings
 from depthforest.scene.grid import step_mm
 from depthforest.scene.samples import Samples

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from depthforest.jit import kernel, vector_kernel
-from depthforest.scene.casts import f32, u64
+from depthforest._numba import kernel, vector_kernel
+from depthforest._numba.casts import f32, u64
 from depthforest.scene.model import CHEST, HEAD, PELVIS, TARGETS
 from depthforest.scene.pixels import Ballot
 

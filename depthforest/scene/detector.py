@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from depthforest.camera import Floor
-from depthforest.forest.canvas import Canvas
+from depthforest.forest.image.canvas import Canvas
 from depthforest.scene.candidates import Candidates, propose
 from depthforest.scene.evidence import judge, measure
 from depthforest.scene.grid import Grid

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from depthforest.forest.canvas import CENTRE, ROWS_AT, Canvas, copy_bytes, fill_box
-from depthforest.forest.trees import walk
-from depthforest.jit import kernel
+from depthforest._numba import kernel
+from depthforest._numba.casts import f32, i64
+from depthforest.forest.image.canvas import CENTRE, ROWS_AT, Canvas, copy_bytes, fill_box
+from depthforest.forest.image.trees import walk
 from depthforest.scene.candidates import Candidates, apart_m
-from depthforest.scene.casts import f32, i64
 from depthforest.scene.model import CHEST, HEAD, PELVIS, Boosted
 from depthforest.scene.pixels import Ballot
 from depthforest.scene.portraits import BLOCKS, MIDDLE, PORTRAIT, paint_portrait, pool_portrait

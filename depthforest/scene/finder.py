@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from depthforest.camera import Camera, Floor
-from depthforest.scene import mounting
+from depthforest.scene import floor_choice
 from depthforest.scene.alone import Loner
 from depthforest.scene.background import Background
 from depthforest.scene.detector import Detector, Findings, lone_surfaces
@@ -118,11 +118,14 @@ class PeopleFinder:
             return detect(cells, floor, self._roll, recall), settled, tried
 
         planes = find_planes(cells, lens)
-        floor = floor or mounting.same_floor(planes, self._last_floor)
+        floor = floor or floor_choice.same_floor(planes, self._last_floor)
         if not floor:
-            floor, settled = mounting.usual_floor(planes, self._roll), settled and not self._floor
+            floor, settled = (
+                floor_choice.usual_floor(planes, self._roll),
+                settled and not self._floor,
+            )
         best = detect(cells, floor, self._roll, recall)
-        others = mounting.other_floors(planes, floor, self._given_roll)
+        others = floor_choice.other_floors(planes, floor, self._given_roll)
         if self._frames:  # One guess at a time keeps frames even.
             worth = not settled and (self._background.changed > STIRRING or (best.odds > -3).any())
             others, tried = (others[tried:][:1], tried + 1) if worth else ([], 0)
@@ -131,9 +134,9 @@ class PeopleFinder:
             complete = True
         for other in others:
             challenger = detect(cells, other, self._roll)
-            best = challenger if mounting.prefers(challenger, best) else best
+            best = challenger if floor_choice.prefers(challenger, best) else best
         if complete:
-            settled, tried = mounting.convincing(best), 0
+            settled, tried = floor_choice.convincing(best), 0
         return best, settled, tried
 
     def _sightings(self, findings: Findings) -> tuple[list[Sighting], np.ndarray | None]:

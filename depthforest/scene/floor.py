@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
+from depthforest._numba import kernel, vector_kernel
+from depthforest._numba.casts import f32
 from depthforest.camera import Floor
-from depthforest.jit import kernel, vector_kernel
-from depthforest.scene.casts import f32
 
 PROBES = 1200
 MAX_PLANES = 4

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from depthforest._numba import kernel
+from depthforest._numba.casts import i32, i64, u64
 from depthforest.camera import Camera
-from depthforest.jit import kernel
-from depthforest.scene.casts import i32, i64, u64
 
 CELLS_PER_RADIAN = 140
 """A cell is about 2 cm wide at 3 m, so a forearm is still two cells wide at 5 m."""

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from depthforest.forest.canvas import CENTRE, ROWS_AT, Canvas, copy_bytes
-from depthforest.forest.trees import walk
-from depthforest.jit import kernel
+from depthforest._numba import kernel
+from depthforest._numba.casts import i32, i64, u32, u64
+from depthforest.forest.image.canvas import CENTRE, ROWS_AT, Canvas, copy_bytes
+from depthforest.forest.image.trees import walk
 from depthforest.scene.candidates import Candidates
-from depthforest.scene.casts import i32, i64, u32, u64
 from depthforest.scene.grid import occupied
 from depthforest.scene.model import CHEST, HEAD, PELVIS, Boosted
 from depthforest.scene.pixels import Ballot

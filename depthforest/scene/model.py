@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from depthforest.archive import ASSETS, expect, read_archive, write_archive
-from depthforest.forest.forest import Forest
-from depthforest.forest.trees import Trees
+from depthforest.forest.image.forest import Forest
+from depthforest.forest.image.trees import Trees
 
 KIND, VERSION = "finder", 1
 SHIPPED = ASSETS / "finder.dfm"

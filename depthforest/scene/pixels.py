@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from depthforest.forest.canvas import ROWS_AT, Canvas, copy_bytes, fill_box
-from depthforest.forest.forest import Forest
-from depthforest.forest.leaves import CLASSES_KEPT
-from depthforest.forest.trees import walk
-from depthforest.jit import kernel
-from depthforest.scene.casts import f32, i64, u32, u64
+from depthforest._numba import kernel
+from depthforest._numba.casts import f32, i64, u32, u64
+from depthforest.forest.image.canvas import ROWS_AT, Canvas, copy_bytes, fill_box
+from depthforest.forest.image.forest import Forest
+from depthforest.forest.image.leaves import CLASSES_KEPT
+from depthforest.forest.image.trees import walk
 from depthforest.scene.model import MODES, REGIONS, TARGETS, VOTE_M, Boosted
 from depthforest.scene.samples import CONTEXT, Samples
 from depthforest.scene.sight import Sight, paint

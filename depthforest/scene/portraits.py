@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
-from depthforest.forest.canvas import IMAGE_AT, SIDE
-from depthforest.jit import kernel
-from depthforest.scene.casts import i16, i64, u64
+from depthforest._numba import kernel
+from depthforest._numba.casts import i16, i64, u64
+from depthforest.forest.image.canvas import IMAGE_AT, SIDE
 from depthforest.scene.model import CHEST, HEAD, PELVIS
 from depthforest.scene.sight import Sight, paint
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from depthforest.forest.canvas import CENTRE, SIDE
-from depthforest.jit import kernel
-from depthforest.scene.casts import f32, i64, u32, u64
+from depthforest._numba import kernel
+from depthforest._numba.casts import f32, i64, u32, u64
+from depthforest.forest.image.canvas import CENTRE, SIDE
 from depthforest.scene.grid import occupied
 from depthforest.scene.segments import find_segments
 from depthforest.scene.sight import Sight, byte, height_byte, tilt_byte

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from depthforest.jit import kernel
-from depthforest.scene.casts import f32, i64, u32, u64
+from depthforest._numba import kernel
+from depthforest._numba.casts import f32, i64, u32, u64
 from depthforest.scene.floor import thickness_m
 from depthforest.scene.grid import occupied, step_mm
 

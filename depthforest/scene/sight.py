@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from depthforest._numba import kernel
+from depthforest._numba.casts import i64, u64
 from depthforest.camera import Floor
-from depthforest.forest.canvas import FAR, IMAGE_AT, SIDE
-from depthforest.jit import kernel
-from depthforest.scene.casts import i64, u64
+from depthforest.forest.image.canvas import FAR, IMAGE_AT, SIDE
 
 LEVELS_PER_MM = 0.08
 """A byte holds 1.6 m either side of a picture's middle depth, in steps of 12.5 mm."""

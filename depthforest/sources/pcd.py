@@ -10,9 +10,9 @@ from typing import IO
 
 import numpy as np
 
+from depthforest._numba import kernel
 from depthforest.camera import Camera
 from depthforest.errors import DepthforestError
-from depthforest.jit import kernel
 from depthforest.sources.images import in_order, time_in_name
 from depthforest.sources.stream import (
     MAX_PIECE_BYTES,

@@ -10,8 +10,8 @@ from typing import Any
 from tqdm import tqdm
 
 from depthforest.errors import DepthforestError
-from depthforest.synthetic.bvh import bvh_files
 from depthforest.synthetic.config import DataConfig
+from depthforest.synthetic.people.bvh import bvh_files
 from depthforest.synthetic.shards import SUFFIX, read_shard, write_shard
 from depthforest.synthetic.single import render_single
 

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from depthforest.jit import kernel
+from depthforest._numba import kernel
 
 _STILL = np.eye(3)
 

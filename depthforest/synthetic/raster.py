@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from depthforest._numba import kernel
 from depthforest.camera import Camera
-from depthforest.jit import kernel
 
 NEAR_M = 0.05
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from depthforest._numba import kernel
 from depthforest.camera import MAX_DEPTH_MM
-from depthforest.jit import kernel
 from depthforest.synthetic.raster import Surface
 
 

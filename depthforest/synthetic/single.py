@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
+from depthforest._numba import kernel
 from depthforest.errors import DepthforestError
-from depthforest.jit import kernel
 from depthforest.skeleton import JOINT, SIDES
 from depthforest.synthetic.config import DataConfig, between, choose
-from depthforest.synthetic.figure import random_figure, random_posture, stream
-from depthforest.synthetic.framing import cut_by_edge, frame_person
 from depthforest.synthetic.mesh import Figure, Mesh, box, ellipsoid, turn
+from depthforest.synthetic.people.figure import random_figure, random_posture, stream
 from depthforest.synthetic.render import LabelledFrame, render
+from depthforest.synthetic.scenes.framing import cut_by_edge, frame_person
 from depthforest.synthetic.silhouette import as_silhouette
 from depthforest.synthetic.view import View
 

@@ -12,7 +12,7 @@ from typing import Any
 from tqdm import tqdm
 
 from depthforest.errors import DepthforestError, import_extra
-from depthforest.forest.patches import Result
+from depthforest.forest.image.patches import Result
 from depthforest.training.store import results_in_order
 
 CONNECT_TIMEOUT_S = 10

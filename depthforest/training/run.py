@@ -10,14 +10,14 @@ from depthforest.config import read_toml
 from depthforest.errors import DepthforestError
 from depthforest.evaluation.report import check_folder
 from depthforest.synthetic.config import read_with_data
-from depthforest.training.body import keep_crops, portable, train_body
-from depthforest.training.calibration import calibrate, validation_data
+from depthforest.training.body.calibration import calibrate, validation_data
+from depthforest.training.body.cascade import keep_crops, portable, train_body
+from depthforest.training.body.config import TrainConfig
+from depthforest.training.body.crops import render_crops
+from depthforest.training.body.curves import learning_curves
+from depthforest.training.body.report import write_training_report
 from depthforest.training.cluster import cluster_store
-from depthforest.training.config import TrainConfig
-from depthforest.training.crops import render_crops
-from depthforest.training.curves import learning_curves
-from depthforest.training.finder import FinderRecipe, train_finder
-from depthforest.training.report import write_training_report
+from depthforest.training.finder.train import FinderRecipe, train_finder
 from depthforest.training.store import LocalStore
 
 

@@ -17,8 +17,8 @@ from typing import Any, NamedTuple, Protocol
 
 from tqdm import tqdm
 
-from depthforest.forest.patches import Result
-from depthforest.forest.scratch import map_arrays, save_arrays
+from depthforest.forest.image.patches import Result
+from depthforest.training.scratch import map_arrays, save_arrays
 
 
 class Store(Protocol):

@@ -3,15 +3,15 @@ import pytest
 from scipy.stats import entropy
 
 from depthforest.forest.bagging import bootstrap
-from depthforest.forest.canvas import CENTRE, FAR, IMAGE_AT, SIDE, Canvas
 from depthforest.forest.criteria import entropy_term
-from depthforest.forest.forest import Forest
-from depthforest.forest.growing import Grower
-from depthforest.forest.patches import LocalShards, Patches
-from depthforest.forest.scratch import map_arrays, save_arrays
-from depthforest.forest.settings import ForestConfig
-from depthforest.forest.splitting import best_cut
-from depthforest.forest.trees import LEAF, ROW_TEST, TEST, Trees
+from depthforest.forest.image.canvas import CENTRE, FAR, IMAGE_AT, SIDE, Canvas
+from depthforest.forest.image.forest import Forest
+from depthforest.forest.image.growing import Grower
+from depthforest.forest.image.patches import LocalShards, Patches
+from depthforest.forest.image.settings import ForestConfig
+from depthforest.forest.image.splitting import best_cut
+from depthforest.forest.image.trees import LEAF, ROW_TEST, TEST, Trees
+from depthforest.training.scratch import map_arrays, save_arrays
 
 CONFIG = ForestConfig(leaves=400, candidates=48, reach_px=10, node_samples=128, vote_radius=3)
 

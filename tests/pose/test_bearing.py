@@ -7,11 +7,11 @@ import depthforest as df
 from depthforest.pose import bearing
 from depthforest.pose.crop import Crop
 from depthforest.synthetic.config import DataConfig
-from depthforest.synthetic.figure import random_body
 from depthforest.synthetic.mesh import turn
-from depthforest.synthetic.motion import walk
+from depthforest.synthetic.people.figure import random_body
+from depthforest.synthetic.people.motion import walk
 from depthforest.synthetic.render import render
-from depthforest.synthetic.rooms import CAMERA, render_still
+from depthforest.synthetic.scenes.rooms import CAMERA, render_still
 from depthforest.synthetic.sensors import Sensor
 from depthforest.synthetic.view import View, aim
 

@@ -5,7 +5,7 @@ import pytest
 from scipy.special import expit, softmax
 
 from depthforest.camera import Camera
-from depthforest.forest.canvas import FAR, SIDE
+from depthforest.forest.image.canvas import FAR, SIDE
 from depthforest.pose.assembly import assemble, body_scale, relax
 from depthforest.pose.confidence import confidence
 from depthforest.pose.context import NO_ESTIMATE, PLACE_COLUMNS, describe

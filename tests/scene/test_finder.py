@@ -9,16 +9,16 @@ from depthforest.camera import Camera
 from depthforest.errors import DepthforestError
 from depthforest.scene.finder import PeopleFinder
 from depthforest.scene.model import KIND, SHIPPED, VERSION
-from depthforest.synthetic import clutter, furniture
 from depthforest.synthetic.config import DataConfig
-from depthforest.synthetic.crossings import FPS, render_crossing
-from depthforest.synthetic.figure import random_body
 from depthforest.synthetic.mesh import box
-from depthforest.synthetic.motion import wave
+from depthforest.synthetic.people.figure import random_body
+from depthforest.synthetic.people.motion import wave
 from depthforest.synthetic.render import render
-from depthforest.synthetic.rooms import CAMERA, Visibility, render_room
+from depthforest.synthetic.rooms import clutter, furniture
+from depthforest.synthetic.rooms.shapes import merge
+from depthforest.synthetic.scenes.crossings import FPS, render_crossing
+from depthforest.synthetic.scenes.rooms import CAMERA, Visibility, render_room
 from depthforest.synthetic.sensors import Sensor
-from depthforest.synthetic.shapes import merge
 from depthforest.synthetic.view import View, aim
 
 DATA = DataConfig(split="test", bodies=8, child_share=0.0)

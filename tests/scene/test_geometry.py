@@ -6,7 +6,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from depthforest.camera import Camera
-from depthforest.forest.canvas import FAR, SIDE, Canvas
+from depthforest.forest.image.canvas import FAR, SIDE, Canvas
 from depthforest.scene.floor import find_planes, follow_plane
 from depthforest.scene.grid import Grid, step_mm
 from depthforest.scene.masks import spread

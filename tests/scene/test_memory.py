@@ -3,16 +3,16 @@
 import numpy as np
 
 from depthforest.camera import Camera
-from depthforest.forest.canvas import Canvas
+from depthforest.forest.image.canvas import Canvas
 from depthforest.scene import background, pixels, portraits
 from depthforest.scene.alone import REACH_M, Loner
 from depthforest.scene.finder import PeopleFinder
 from depthforest.synthetic.config import DataConfig
-from depthforest.synthetic.figure import random_body
 from depthforest.synthetic.mesh import box
-from depthforest.synthetic.motion import wave
+from depthforest.synthetic.people.figure import random_body
+from depthforest.synthetic.people.motion import wave
 from depthforest.synthetic.render import render
-from depthforest.synthetic.rooms import CAMERA
+from depthforest.synthetic.scenes.rooms import CAMERA
 from depthforest.synthetic.sensors import Sensor
 from depthforest.synthetic.view import View, aim
 

@@ -7,10 +7,10 @@ import numpy as np
 from pythonosc.osc_packet import OscPacket
 from scipy.spatial.transform import Rotation
 
+from depthforest.app.outputs import Outputs, plan_outputs
+from depthforest.body.rotations import joint_rotations
 from depthforest.camera import Camera, Floor
-from depthforest.pose.rotations import joint_rotations
 from depthforest.sinks.base import Take, TrackedFrame
-from depthforest.sinks.outputs import Outputs, plan_outputs
 from depthforest.skeleton import BONES, JOINT, REST_POSE, Person
 
 CAMERA = Camera(160, 120, 130.0, 130.0, 79.5, 59.5)

@@ -5,7 +5,7 @@ import pybvh
 import pytest
 from scipy.spatial.transform import Rotation
 
-from depthforest.pose.rotations import joint_rotations
+from depthforest.body.rotations import joint_rotations
 from depthforest.skeleton import JOINT_NAMES, REST_POSE
 from tests.sinks.takes import FOLLOWED, frame, person, script, standing, write
 

@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from depthforest.sinks import interrupts
+from depthforest.app import interrupts
 
 
 @pytest.fixture

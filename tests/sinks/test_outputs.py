@@ -14,8 +14,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from depthforest.app.outputs import plan_outputs
 from depthforest.errors import DepthforestError
-from depthforest.sinks.outputs import plan_outputs
 from tests.sinks.takes import frame, opened, person, script, write
 from tests.sinks.test_bvh import read_metres
 from tests.sinks.test_markers import read_trc, read_with_ezc3d

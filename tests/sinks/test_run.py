@@ -12,10 +12,10 @@ import pytest
 from numba import njit
 
 import depthforest as df
-from depthforest.kernel_cache import compile_notice
-from depthforest.sinks import run
-from depthforest.sinks.outputs import plan_outputs
-from depthforest.sinks.steadying import LEAST_EFFORT
+from depthforest._numba.cache import compile_notice
+from depthforest.app import run
+from depthforest.app.outputs import plan_outputs
+from depthforest.app.steadying import LEAST_EFFORT
 from tests.sinks.screen import until
 from tests.sinks.takes import Listener
 from tests.sinks.test_bvh import read_metres

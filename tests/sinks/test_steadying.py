@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from depthforest.sinks.steadying import LEAST_EFFORT, Governor, SteadyFloor
+from depthforest.app.steadying import LEAST_EFFORT, Governor, SteadyFloor
 from tests.sinks.takes import FLOOR, person, standing
 
 

@@ -6,9 +6,9 @@ import time
 import numpy as np
 import pytest
 
+from depthforest.app.display import require_display
 from depthforest.drawing import person_colour
 from depthforest.errors import DepthforestError
-from depthforest.sinks.display import require_display
 from tests.sinks.screen import Screen, until
 from tests.sources.paced_webcam import PacedWebcam
 

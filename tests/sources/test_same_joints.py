@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from depthforest import Camera, Tracker, open_source
-from depthforest.synthetic import motion
 from depthforest.synthetic.config import DataConfig
-from depthforest.synthetic.figure import random_body
+from depthforest.synthetic.people import motion
+from depthforest.synthetic.people.figure import random_body
 from depthforest.synthetic.render import render
 from depthforest.synthetic.sensors import Sensor
 from depthforest.synthetic.view import View, aim

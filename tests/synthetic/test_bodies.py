@@ -4,13 +4,13 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from depthforest.skeleton import JOINT, MIRRORED_JOINTS, MIRRORED_PARTS, PART, PART_COUNT
-from depthforest.synthetic import gestures, motion, rig
-from depthforest.synthetic.body import shape_model
 from depthforest.synthetic.config import DataConfig
-from depthforest.synthetic.exercises import EXERCISES, exercise
-from depthforest.synthetic.figure import random_body, random_figure, random_pose, shapes_of
-from depthforest.synthetic.library import POSTURES, joints_of, pose_prior, postures_of
-from depthforest.synthetic.stances import stance
+from depthforest.synthetic.people import gestures, motion, rig
+from depthforest.synthetic.people.body import shape_model
+from depthforest.synthetic.people.exercises import EXERCISES, exercise
+from depthforest.synthetic.people.figure import random_body, random_figure, random_pose, shapes_of
+from depthforest.synthetic.people.library import POSTURES, joints_of, pose_prior, postures_of
+from depthforest.synthetic.people.stances import stance
 
 ADULTS = DataConfig(child_share=0, stature_m=(1.6, 1.9), bodies=20)
 MIRROR = np.array([-1, 1, 1])
@@ -135,7 +135,7 @@ def test_stature_follows_the_config(rng):
 
 def test_splits_share_no_shapes_and_held_out_splits_avoid_the_prior(rng, monkeypatch):
     assert (sum(shapes_of(split) for split in ("train", "validation", "test")) == 1).all()
-    monkeypatch.setattr("depthforest.synthetic.figure.pose_prior", None)
+    monkeypatch.setattr("depthforest.synthetic.people.figure.pose_prior", None)
     body, only_prior = random_body(ADULTS, rng), {"pose_sources": {"prior": 1}}
     for split in ("validation", "test"):
         random_pose(DataConfig(split=split, **only_prior), body, "active", rng)

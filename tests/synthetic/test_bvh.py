@@ -3,11 +3,11 @@ import pytest
 
 from depthforest.errors import DepthforestError
 from depthforest.skeleton import BONES, JOINT
-from depthforest.synthetic.bvh import bvh_files, read_bvh, split_of
 from depthforest.synthetic.config import DataConfig
-from depthforest.synthetic.figure import random_body, random_pose
-from depthforest.synthetic.library import joints_of
-from depthforest.synthetic.motion import play_bvh
+from depthforest.synthetic.people.bvh import bvh_files, read_bvh, split_of
+from depthforest.synthetic.people.figure import random_body, random_pose
+from depthforest.synthetic.people.library import joints_of
+from depthforest.synthetic.people.motion import play_bvh
 
 pybvh = pytest.importorskip("pybvh")
 

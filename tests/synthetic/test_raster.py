@@ -3,8 +3,8 @@ import pytest
 
 from depthforest.camera import Camera
 from depthforest.synthetic.config import DataConfig
-from depthforest.synthetic.figure import random_figure
 from depthforest.synthetic.mesh import Mesh, box
+from depthforest.synthetic.people.figure import random_figure
 from depthforest.synthetic.raster import NEAR_M, rasterise
 from depthforest.synthetic.render import render
 from depthforest.synthetic.sensors import Sensor

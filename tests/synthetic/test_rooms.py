@@ -4,10 +4,10 @@ import pytest
 from depthforest.camera import Camera
 from depthforest.skeleton import JOINT
 from depthforest.synthetic.config import DataConfig
-from depthforest.synthetic.crossings import render_crossing
-from depthforest.synthetic.layout import BY_A_WALL, LOOSE
-from depthforest.synthetic.rooms import Visibility, render_room, render_still
-from depthforest.synthetic.shapes import merge
+from depthforest.synthetic.rooms.layout import BY_A_WALL, LOOSE
+from depthforest.synthetic.rooms.shapes import merge
+from depthforest.synthetic.scenes.crossings import render_crossing
+from depthforest.synthetic.scenes.rooms import Visibility, render_room, render_still
 
 DATA = DataConfig(split="test", bodies=8, child_share=0.0)
 SMALL = Camera(160, 120, 140.0, 140.0, 79.5, 59.5)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from depthforest.pose.stage import LOG_STEP, OFFSET_STEP_CM, PULL_STEP, USUAL_PULL
-from depthforest.training import descent
-from depthforest.training.calibration import fit_confidence
+from depthforest.training.body import descent
+from depthforest.training.body.calibration import fit_confidence
 
 CELLS = 12
 

@@ -3,13 +3,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from depthforest.forest.patches import Patches
-from depthforest.forest.trees import Trees
+from depthforest.forest.image.patches import Patches
+from depthforest.forest.image.trees import Trees
 from depthforest.scene.finder import PeopleFinder
 from depthforest.synthetic.config import read_with_data
-from depthforest.synthetic.rooms import CAMERA, render_views
-from depthforest.training.boosting import BoostConfig, boost, leaves_of
-from depthforest.training.finder import FinderRecipe, train_finder
+from depthforest.synthetic.scenes.rooms import CAMERA, render_views
+from depthforest.training.finder.boosting import BoostConfig, boost, leaves_of
+from depthforest.training.finder.train import FinderRecipe, train_finder
 
 ROOT = Path(__file__).parents[2]
 SMALL = {"trees": 4, "depth": 6, "leaves": 30, "min_leaf": 4, "candidates": 32, "reach_px": 12}
@@ -42,7 +42,7 @@ def recipe():
 
 
 def test_a_small_recipe_gives_the_same_working_finder_on_any_threads(recipe, tmp_path, monkeypatch):
-    monkeypatch.setattr("depthforest.training.finder.SHARD_ROOMS", 10)
+    monkeypatch.setattr("depthforest.training.finder.train.SHARD_ROOMS", 10)
     for workers in (1, 2):
         train_finder(recipe, workers).save(tmp_path / f"{workers}.dfm", {})
     assert (tmp_path / "1.dfm").read_bytes() == (tmp_path / "2.dfm").read_bytes()

@@ -13,9 +13,9 @@ from depthforest.pose.crop import Crop
 from depthforest.pose.model import load_model
 from depthforest.skeleton import JOINT, PART
 from depthforest.synthetic.config import DataConfig
-from depthforest.training.body import portable
-from depthforest.training.config import TrainConfig
-from depthforest.training.crops import render_crops, vary_crops
+from depthforest.training.body.cascade import portable
+from depthforest.training.body.config import TrainConfig
+from depthforest.training.body.crops import render_crops, vary_crops
 from depthforest.training.run import train
 
 CONFIGS = Path(__file__).parents[2] / "configs"

@@ -17,9 +17,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from depthforest.errors import DepthforestError
 from depthforest.forest import proximity, statistics
+from depthforest.forest.image.trees import LEAF
 from depthforest.forest.tables import storage
 from depthforest.forest.tables.fitting import Bagger, choice, grow_forest, row_hashes
-from depthforest.forest.trees import LEAF
 
 _AS_ROWS = {"dtype": np.float32, "order": "C", "ensure_all_finite": "allow-nan"}
 

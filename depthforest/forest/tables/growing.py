@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from depthforest._numba import kernel
+from depthforest.forest.image.trees import LEAF
 from depthforest.forest.tables.splitting import SAMPLE, Columns, Rules, Scratch, find_test
 from depthforest.forest.tables.trees import TEST, goes_second, respond
-from depthforest.forest.trees import LEAF
-from depthforest.jit import kernel
 
 ROUNDING = 1e-11
 """Differences below this share of a node's sums are taken for rounding."""

@@ -6,7 +6,7 @@ on the keys, which is where a comparison sort loses its time.
 
 import numpy as np
 
-from depthforest.jit import kernel
+from depthforest._numba import kernel
 
 SMALL = 48
 MAX_DIGIT_BITS = 11

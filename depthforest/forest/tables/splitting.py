@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from depthforest._numba import kernel
 from depthforest.forest.criteria import purity, term
-from depthforest.forest.sampling import uniform
+from depthforest.forest.image.sampling import uniform
 from depthforest.forest.tables.sorting import MAX_DIGIT_BITS, SMALL, sort_entries
 from depthforest.forest.tables.trees import MISSING_FIRST, MISSING_SECOND, TEST, respond
-from depthforest.jit import kernel
 
 SAMPLE = np.dtype([("row", "u4"), ("slot", "u4"), ("weight", "f8"), ("amount", "f8")])
 """A row in a node. It adds `amount` to the node's total number `slot`: its weight to its class,

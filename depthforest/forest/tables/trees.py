@@ -10,9 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+from depthforest._numba import kernel
 from depthforest.archive import expect, join_fields, split_fields
-from depthforest.forest.trees import LEAF, first_children
-from depthforest.jit import kernel
+from depthforest.forest.image.trees import LEAF, first_children
 
 MISSING_FIRST, MISSING_SECOND = 1, 2
 """The kinds of test: which child a missing value goes to."""

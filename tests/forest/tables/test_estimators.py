@@ -48,7 +48,7 @@ def test_works_in_a_pipeline_and_a_search(table):
 
 
 def test_tracking_does_not_import_scikit_learn():
-    code = "import sys, depthforest.forest.trees; sys.exit('sklearn' in sys.modules)"
+    code = "import sys, depthforest.forest.image.trees; sys.exit('sklearn' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

@@ -5,9 +5,9 @@ import pytest
 from scipy.stats import entropy
 
 from depthforest.forest import RandomForestClassifier, RandomForestRegressor
+from depthforest.forest.image.trees import LEAF
 from depthforest.forest.tables.sorting import MAX_DIGIT_BITS, sort_entries
 from depthforest.forest.tables.trees import MISSING_SECOND, TEST, TableTrees
-from depthforest.forest.trees import LEAF
 
 
 def messy_table(rng, count, missing=0.15):

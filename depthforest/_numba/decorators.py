@@ -1,0 +1,47 @@
+"""How kernels are compiled. All are cached on disk, and release the GIL.
+
+With `NUMBA_DISABLE_JIT=1` they stay Python functions, which a debugger can step through.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+
+from depthforest._numba.cache import keep_on_disk
+
+JIT_DISABLED = bool(numba.config.DISABLE_JIT)  # type: ignore[attr-defined]
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,  # no kernel is passed as a value, and this shortens compiling
+}
+Kernel = Callable[..., Any]
+"""Numba takes Python's and NumPy's numbers alike, which annotations cannot say."""
+
+
+def kernel(function: Callable) -> Kernel:
+    """Compile with exact floating-point arithmetic."""
+    return _compiled(function, fastmath=False)
+
+
+def vector_kernel(function: Callable) -> Kernel:
+    """Compile with freedom to reorder sums, so that they vectorise. Not for NaN or infinity.
+
+    Each caller inlines it. Otherwise a run that compiles it and a run that finds it in its
+    caller's cache would get copies that round differently.
+    """
+    return _compiled(function, fastmath=True, forceinline=True)
+
+
+def _compiled(function: Callable, **options: Any) -> Kernel:
+    if JIT_DISABLED:
+        return function
+    compiled = numba.njit(**_OPTIONS, **options)(function)
+    keep_on_disk(compiled)
+    return compiled
+
+
+@kernel
+def wake_numba() -> None:
+    """Numba spends half a second on itself before the first kernel of a run, whichever that is."""

@@ -1,0 +1,1 @@
+"""What the commands run: the tracking loop, windows, inspection, the demo and the benchmark."""

@@ -1,0 +1,1 @@
+"""One person over time: the filter, and the rotations of their bones."""

@@ -1,0 +1,1 @@
+"""Forests whose tests compare two pixels of an image patch (Shotton et al. 2011)."""

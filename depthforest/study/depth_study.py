@@ -1,0 +1,134 @@
+"""Measure the first forest of a training config, on the part shares that its leaves count."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from tqdm import tqdm
+
+from depthforest.forest import statistics
+from depthforest.forest.image.canvas import FAR, Canvas
+from depthforest.forest.image.forest import Forest
+from depthforest.forest.image.growing import Grower
+from depthforest.forest.image.levels import Levels
+from depthforest.forest.image.patches import LocalShards, Patches
+from depthforest.forest.statistics import Tally, mean_error
+from depthforest.skeleton import PART_COUNT
+from depthforest.study.figures import Figures, by_trees, curve
+from depthforest.study.probes import probe_figures
+from depthforest.training.body.config import TrainConfig
+from depthforest.training.body.crops import training_crops
+from depthforest.training.body.examples import make_patches
+
+SHARD_FRAMES = 100
+MEASURED_PIXELS = 100_000
+"""Errors are measured on about this many training pixels, and half as many unseen ones."""
+CANDIDATE_FACTORS = (1 / 16, 1 / 4, 1, 2)
+CANDIDATE_TREES = 3
+
+
+class _Trial:
+    """A forest's view of the measured training pixels and of the test pixels.
+
+    Each tree's inner nodes get the class shares of the leaves below them, weighed by their
+    training pixels, so that a tree can be cut short without growing it again.
+    """
+
+    def __init__(self, forest: Forest, training: Patches, test: Patches) -> None:
+        self._training, self._test = training, test
+        self._bags = forest.bags[:, np.repeat(training.images, training.counts)]
+        self.levels = list(map(Levels, forest.trees.tests))
+        firsts = np.cumsum([0, *(len(levels.leaves) for levels in self.levels)])
+        self._leaves = _leaves(forest, training) - firsts[:-1, None]
+        self._test_leaves = _leaves(forest, test) - firsts[:-1, None]
+        self.totals = []
+        """For each tree, (nodes, parts) training pixels."""
+        for tree, levels in enumerate(self.levels):
+            shares = forest.probabilities(np.arange(*firsts[tree : tree + 2], dtype=np.int32)[None])
+            sizes = np.bincount(self._leaves[tree, self._bags[tree]], minlength=len(shares)) + 0.01
+            padded = np.pad(shares, ((0, 0), (0, PART_COUNT - forest.classes)))
+            self.totals.append(levels.sum_up(padded * sizes[:, None]).astype(np.float32))
+        self.depth = max(levels.depth for levels in self.levels)
+
+    def _shares(self, tree: int, depth: int) -> np.ndarray:
+        totals = self.totals[tree][self.levels[tree].cut_at(depth)]
+        return totals / totals.sum(axis=1, keepdims=True)
+
+    def out_of_bag(self, trees: int, depth: int) -> Tally:
+        """A pixel is out of a tree's bag when its whole image is."""
+
+        def predict(tree: int, samples: np.ndarray) -> np.ndarray:
+            return self._shares(tree, depth)[self._leaves[tree, samples]]
+
+        return statistics.out_of_bag(predict, self._bags[:trees], self._training.labels, PART_COUNT)
+
+    def members(self, trees: int, depth: int) -> Iterator[np.ndarray]:
+        return (self._shares(tree, depth)[self._test_leaves[tree]] for tree in range(trees))
+
+    def errors(self, trees: int, depth: int) -> tuple[float, float]:
+        """Out of bag, and on the test pixels."""
+        votes = sum(self.members(trees, depth), np.zeros(()))
+        return self.out_of_bag(trees, depth).errors[-1], mean_error(self._test.labels, votes)
+
+
+def study_depth(config: TrainConfig, frames: int, trees: int, seed: int, threads: int) -> Figures:
+    """Grow the first stage on its first `frames`, and test it on the frames that follow them."""
+    stage = config.stages[0]
+    config_frames = min(config.data.frames, stage.grow_frames)
+    frames = min(frames, config_frames)
+    test_frames = min(frames, max(MEASURED_PIXELS // stage.pixels // 2, 1))
+    shards = _render(config, range(frames))
+    test = Patches.join(_render(config, range(frames, frames + test_frames)))
+    measured = Patches.join(shards[: -(-MEASURED_PIXELS // (stage.pixels * SHARD_FRAMES))])
+    few = min(CANDIDATE_TREES, trees)
+    counts = sorted({int(np.clip(stage.candidates * f, 1, 4096)) for f in CANDIDATE_FACTORS})
+
+    def grow(candidates: int, count: int) -> Forest:
+        settings = stage.model_copy(update={"candidates": candidates})
+        grower = Grower(
+            LocalShards(shards, threads), settings, threads, int(config.memory_gb * 4e8)
+        )
+        numbers = tqdm(range(count), f"{candidates} candidates", leave=False, disable=None)
+        return Forest.join([grower.grow([config.seed, seed, tree]) for tree in numbers])
+
+    forest = grow(stage.candidates, trees)
+    trial = _Trial(forest, measured, test)
+    by_candidates = []
+    for count in counts:
+        other = trial if count == stage.candidates else _Trial(grow(count, few), measured, test)
+        by_candidates.append(other.errors(few, other.depth))
+    depths = range(1, max(trial.depth, 1) + 1)
+    by_depth = [trial.errors(trees, depth) for depth in depths]
+    out_of_bag = trial.out_of_bag(trees, trial.depth)
+    return {
+        "task": "depth",
+        "training_frames": frames,
+        "test_frames": test_frames,
+        "config_frames": config_frames,
+        "out_of_bag_error": by_depth[-1][0],
+        "test_error": by_depth[-1][1],
+        "candidates": {**curve(counts, *np.transpose(by_candidates).tolist()), "trees": few},
+        "depth": curve(depths, *np.transpose(by_depth).tolist()),
+        **by_trees(out_of_bag, trial.members(trees, trial.depth), test.labels),
+        **probe_figures(forest.trees.tests, trial.levels, trial.totals),
+    }
+
+
+def _render(config: TrainConfig, frames: range) -> list[Patches]:
+    starts = tqdm(range(0, len(frames), SHARD_FRAMES), "render", leave=False, disable=None)
+    spans = (frames[at : at + SHARD_FRAMES] for at in starts)
+    shards = (training_crops(config.data, span, config.room_share) for span in spans)
+    return [make_patches(crops, None, config.stages[0].pixels, [config.seed]) for crops in shards]
+
+
+def _leaves(forest: Forest, patches: Patches) -> np.ndarray:
+    """(trees, N) leaves of all the samples."""
+    canvas = Canvas(int(patches.counts.max()), patches.rows.shape[1])
+    pixels = np.split(patches.pixels, np.cumsum(patches.boxes[:, 2] * patches.boxes[:, 3])[:-1])
+    samples = np.split(np.arange(len(patches.labels)), np.cumsum(patches.counts)[:-1])
+    leaves = []
+    for (top, left, height, width), image, own in zip(patches.boxes, pixels, samples, strict=True):
+        box = canvas.image[top : top + height, left : left + width]
+        box[:], canvas.rows[: len(own)] = image.reshape(height, width), patches.rows[own]
+        leaves.append(forest.trees.leaves(canvas, patches.positions[own]))
+        box[:] = FAR
+    return np.concatenate(leaves, axis=1)

@@ -1,0 +1,153 @@
+"""Measure forests on a table."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble import AdaBoostClassifier, AdaBoostRegressor
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from tqdm import tqdm
+
+from depthforest.forest import statistics
+from depthforest.forest.statistics import Tally
+from depthforest.forest.tables.estimators import RandomForestClassifier, RandomForestRegressor
+from depthforest.study.figures import Figures, by_trees, curve
+from depthforest.study.table import Table
+
+TEST_SHARE = 0.25
+ALL_CANDIDATES_UP_TO = 16
+GRID = 120
+MAX_POINTS = 2000
+"""Drawn in a scatter plot."""
+
+
+class _Split:
+    """Training and test rows."""
+
+    def __init__(self, table: Table, seed: int) -> None:
+        rows = np.stack([column.values for column in table.features], axis=1).astype(np.float32)
+        truth, self.classes = table.target.values, table.target.categories
+        order = np.random.default_rng(seed).permutation(len(rows))
+        if self.classes:
+            truth = truth.astype(int)
+            # Training needs a row of each class, however rare, for its shares to line up.
+            firsts = np.unique(truth[order], return_index=True)[1]
+            order = np.concatenate([np.delete(order, firsts), order[firsts]])
+        spare = len(rows) - len(self.classes or ())
+        test, train = np.split(order, [max(min(round(TEST_SHARE * len(rows)), spare), 1)])
+        self.rows, self.truth = rows[train], truth[train]
+        self.test_rows, self.test_truth = rows[test], truth[test]
+
+    def test_error(self, model: Any) -> float:
+        predicted = model.predict(self.test_rows)
+        wrong = predicted != self.test_truth if self.classes else (predicted - self.test_truth) ** 2
+        return float(wrong.mean())
+
+    def out_of_bag(self, forest: Any) -> Tally:
+        def predict(tree: int, samples: np.ndarray) -> np.ndarray:
+            return forest.trees_.member(tree, self.rows[samples])
+
+        width = forest.trees_.values.shape[1]
+        return statistics.out_of_bag(predict, forest.in_bag_, self.truth, width)
+
+
+def study_table(table: Table, trees: int, seed: int, threads: int) -> Figures:
+    """Try several numbers of candidates, and describe the forest with the best."""
+    split, width = _Split(table, seed), len(table.features)
+    estimator = RandomForestClassifier if split.classes else RandomForestRegressor
+    counts = _candidate_counts(width)
+    bag_errors: list[float] = []
+    test_errors: list[float] = []
+    with tqdm(total=len(counts) + 2, desc="study", unit=" steps", leave=False, disable=None) as bar:
+        for count in counts:
+            grown = estimator(trees, max_features=count, n_jobs=threads, random_state=seed)
+            tally = split.out_of_bag(grown.fit(split.rows, split.truth))
+            if tally.errors[-1] < min(bag_errors, default=np.inf):
+                forest, out_of_bag = grown, tally
+            bag_errors.append(tally.errors[-1])
+            test_errors.append(split.test_error(grown))
+            bar.update()
+        permutation = forest.oob_permutation_importances(split.rows, split.truth)
+        bar.update()
+        tree = estimator(1, max_features=None, bootstrap=False, random_state=seed)
+        rivals = {
+            "single_tree": split.test_error(tree.fit(split.rows, split.truth)),
+            "bagging": test_errors[-1],
+            "adaboost": _adaboost_error(split, trees, seed),
+            "forest": split.test_error(forest),
+        }
+
+    members = (forest.trees_.member(index, split.test_rows) for index in range(trees))
+    figures = {
+        "task": "classification" if split.classes else "regression",
+        "target": table.target.name,
+        "classes": split.classes,
+        "notes": table.notes,
+        "training_rows": len(split.rows),
+        "test_rows": len(split.test_rows),
+        "out_of_bag_error": out_of_bag.errors[-1],
+        "test_error": rivals["forest"],
+        "candidates": curve(counts, bag_errors, test_errors),
+        **by_trees(out_of_bag, members, split.test_truth),
+        "comparison": rivals,
+        "columns": [
+            {
+                "name": column.name,
+                "categories": column.categories,
+                "missing": np.isnan(column.values).sum(),
+                "impurity_importance": forest.feature_importances_[index],
+                "permutation_importance": permutation[index],
+            }
+            for index, column in enumerate(table.features)
+        ],
+    }
+    predicted = forest.predict(split.test_rows)
+    if split.classes:
+        figures["confusion"] = np.zeros((len(split.classes),) * 2, int)
+        np.add.at(figures["confusion"], (split.test_truth, predicted), 1)
+    else:
+        seen, error = split.truth[out_of_bag.seen], out_of_bag.errors[-1]
+        figures["explained_variance"] = statistics.explained_variance(seen, error)
+        figures["observed"] = split.test_truth[:MAX_POINTS]
+        figures["predicted"] = predicted[:MAX_POINTS]
+    if width == 2:
+        figures["regions"] = _regions(table, split, forest)
+    return figures
+
+
+def _candidate_counts(width: int) -> list[int]:
+    """Always with the two usual choices, and ending in all the columns, which is plain bagging."""
+    if width <= ALL_CANDIDATES_UP_TO:
+        return list(range(1, width + 1))
+    doubling = [2**power for power in range(width.bit_length() - 1)]
+    return sorted({*doubling, int(width**0.5), width // 3, width})
+
+
+def _adaboost_error(split: _Split, trees: int, seed: int) -> float:
+    """NaN if its first tree is no better than chance, which AdaBoost refuses."""
+    boost = AdaBoostClassifier if split.classes else AdaBoostRegressor
+    imputer = SimpleImputer(strategy="median", keep_empty_features=True)
+    model = make_pipeline(imputer, boost(n_estimators=trees, random_state=seed))
+    try:
+        model.fit(split.rows, split.truth)
+    except ValueError:
+        return np.nan
+    return split.test_error(model)
+
+
+def _regions(table: Table, split: _Split, forest: Any) -> Figures:
+    axes = []
+    for column in table.features:
+        low, high = np.nanmin(column.values), np.nanmax(column.values)
+        margin = 0.04 * (high - low) or 0.5
+        steps = np.linspace(low - margin, high + margin, GRID)
+        axes.append(np.arange(len(column.categories), dtype=float) if column.categories else steps)
+    axes = [axis[:: -(-len(axis) // GRID)] for axis in axes]
+    grid = np.stack(np.meshgrid(*axes), axis=-1)
+    return {
+        "x": axes[0],
+        "y": axes[1],
+        "predicted": forest.predict(grid.reshape(-1, 2)).reshape(grid.shape[:2]),
+        "points": split.rows[:MAX_POINTS],
+        "observed": split.truth[:MAX_POINTS],
+    }

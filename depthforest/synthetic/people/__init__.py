@@ -1,0 +1,1 @@
+"""Bodies, clothes, poses and motion."""

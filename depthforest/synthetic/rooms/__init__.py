@@ -1,0 +1,1 @@
+"""Furniture and clutter, and where they stand."""

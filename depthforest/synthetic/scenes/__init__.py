@@ -1,0 +1,1 @@
+"""People, rooms and cameras put together into labelled stills and sequences."""

@@ -1,0 +1,1 @@
+"""Training of the body model: crops, the cascade's stages, and calibration."""

@@ -1,0 +1,72 @@
+"""Would more stages, trees, depth or images help? Small trials on validation frames say so.
+
+Leaves that were fitted together cannot be taken apart, so each trial takes some of the first
+stage's trees, cut to some depth, and fits their leaves again on a few of the shards.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from depthforest.evaluation.scores import percent
+from depthforest.forest.image.trees import LEAF, Trees
+from depthforest.pose.estimator import PROFILES, Estimator
+from depthforest.pose.model import BodyModel
+from depthforest.pose.stage import Stage
+from depthforest.training.body.calibration import HIT_CM
+from depthforest.training.body.config import StageConfig
+from depthforest.training.body.crops import SHARD_FRAMES, Crops
+from depthforest.training.body.fitting import fit_leaves
+from depthforest.training.store import Store
+
+MAX_TRIAL_SHARDS = 16
+Curves = dict[str, dict[int, float | None]]
+
+
+def learning_curves(
+    model: BodyModel, settings: StageConfig, store: Store, crops: Sequence[Any], validation: Crops
+) -> Curves:
+    """The share of joints within 10 cm, against each of the four."""
+    first, frames = model.stages[0], model.config["data"]["frames"]
+
+    def accuracy(stages: tuple[Stage, ...]) -> float | None:
+        estimator = Estimator(replace(model, stages=stages), PROFILES["default"])
+        found = [estimator.estimate().joints[:, :3] for _ in validation.each(estimator.crop)]
+        return percent(np.linalg.norm(found - validation.joints, axis=2) < HIT_CM)
+
+    @cache
+    def trial(trees: int, depth: int, shards: int) -> float | None:
+        cut = Trees([_cut_at(tests, depth) for tests in first.trees.tests[:trees]])
+        passes = [(shard, None) for shard in crops[:shards]]
+        tables = fit_leaves(cut, passes, store, settings.fit_pixels, [0], with_parts=False)
+        return accuracy((Stage.pack(cut, first.bags[:trees], *tables),))
+
+    trees, depth = settings.trees, settings.depth
+    shards = min(max(len(crops) // 6, 1), MAX_TRIAL_SHARDS)
+    trials = {
+        "trees": {t: (t, depth, shards) for t in (-(-trees // 4), -(-trees // 2), trees)},
+        "depth": {d: (trees, d, shards) for d in (-(-depth // 2), -(-3 * depth // 4), depth)},
+        "images": {
+            min(s * SHARD_FRAMES, frames): (trees, depth, s) for s in (-(-shards // 4), shards)
+        },
+    }
+    curves = {
+        name: {x: trial(*settings) for x, settings in points.items()}
+        for name, points in tqdm(trials.items(), "learning curves", leave=False)
+    }
+    curves["stages"] = {n: accuracy(model.stages[:n]) for n in range(1, len(model.stages) + 1)}
+    curves["images"][frames] = curves["stages"][1]
+    return curves
+
+
+def _cut_at(tests: np.ndarray, depth: int) -> np.ndarray:
+    start, end = 0, 1
+    for _ in range(depth):
+        start, end = end, 1 + 2 * int(np.sum(tests["kind"][:end] != LEAF))
+    cut = tests[:end].copy()
+    cut["kind"][start:] = LEAF
+    return cut

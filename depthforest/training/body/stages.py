@@ -1,0 +1,97 @@
+"""Train one stage of the cascade: grow its trees, then fit their leaves together."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from time import perf_counter
+from typing import Any, NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from depthforest.archive import read_archive, write_archive
+from depthforest.forest.image.forest import Forest
+from depthforest.forest.image.growing import Grower
+from depthforest.forest.image.patches import Patches
+from depthforest.forest.image.trees import Trees
+from depthforest.pose.stage import Stage
+from depthforest.skeleton import PART_COUNT
+from depthforest.training.body.config import TrainConfig
+from depthforest.training.body.crops import SHARD_FRAMES
+from depthforest.training.body.examples import make_patches
+from depthforest.training.body.fitting import fit_leaves
+from depthforest.training.store import Store, StoredShards
+
+CHECKPOINT = "training checkpoint", 1
+BAR = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left{postfix}"
+FIXED_GB = 0.5
+"""Memory besides the samples of a level: the program, the tree and a few shards."""
+
+
+class StageTrainer(NamedTuple):
+    """Finished trees and stages are files in `work`, named by `key`; they are never made twice."""
+
+    config: TrainConfig
+    number: int
+    shards: Sequence[tuple[Any, Any]]
+    """Handles to each shard's crops, and to their estimates by the stages before, or None."""
+    store: Store
+    work: Path
+    key: str
+    workers: int
+
+    def train(self) -> Stage:
+        path = self.work / f"stage-{self.key}.zip"
+        is_last = self.number == len(self.config.cascade) - 1
+        if not path.exists():
+            forest = self._grow()
+            bags = np.packbits(forest.bags, axis=1)
+            stage = Stage.pack(forest.trees, bags, *self._fit(forest.trees, is_last))
+            write_archive(path, *CHECKPOINT, {}, stage.to_arrays("stage"), level=1)
+        with read_archive(path, *CHECKPOINT) as (_, arrays):
+            return Stage.from_arrays(arrays, "stage", is_last)
+
+    def _bar(self, action: str, total: float) -> tqdm:
+        title = f"stage {self.number + 1} of {len(self.config.cascade)}: {action}"
+        return tqdm(total=total, desc=title, bar_format=BAR, smoothing=0, mininterval=1)
+
+    def _grow(self) -> Forest:
+        settings, seed = self.config.cascade[self.number], [self.config.seed, self.number]
+        paths = [self.work / f"tree-{self.key}-{tree}.zip" for tree in range(settings.trees)]
+        if missing := [tree for tree, path in enumerate(paths) if not path.exists()]:
+            # Each stage grows on other frames, where there are enough.
+            count = min(-(-settings.grow_frames // SHARD_FRAMES), len(self.shards))
+            chosen = [
+                self.shards[(self.number * count + i) % len(self.shards)] for i in range(count)
+            ]
+            jobs = [(*shard, settings.pixels, seed) for shard in chosen]
+            name = f"samples-{self.key}"
+            patches = StoredShards(self.store, self.store.keep(name, Patches, make_patches, jobs))
+            memory_bytes = int((self.config.memory_gb - FIXED_GB) * 0.6e9)
+            grower, start = Grower(patches, settings, self.workers, memory_bytes), perf_counter()
+            with self._bar("grow", len(missing) + 1e-6) as bar:  # a margin for rounding
+                for tree in missing:
+                    forest = grower.grow([*seed, tree], bar.update)
+                    write_archive(paths[tree], *CHECKPOINT, {}, forest.to_arrays("tree"), level=1)
+                    rate = grower.evaluations / (perf_counter() - start) / self.workers
+                    bar.set_postfix_str(f"{rate / 1e6:.0f} million evaluations/s a core")
+            self.store.drop(name)
+        return Forest.join(list(map(_read_tree, paths)))
+
+    def _fit(self, trees: Trees, is_last: bool) -> tuple[np.ndarray, np.ndarray]:
+        settings, seed = self.config.cascade[self.number], [self.config.seed, self.number]
+        with self._bar("fit leaves", settings.passes * len(self.shards)) as bar:
+            return fit_leaves(
+                trees,
+                self.shards,
+                self.store,
+                settings.fit_pixels,
+                seed,
+                is_last,
+                settings.passes,
+                bar.update,
+            )
+
+
+def _read_tree(path: Path) -> Forest:
+    with read_archive(path, *CHECKPOINT) as (_, arrays):
+        return Forest.from_arrays(arrays, "tree", PART_COUNT, 0)
