@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from depthforest.camera import Camera, Floor
     from depthforest.errors import DepthforestError
-    from depthforest.skeleton import JOINT_NAMES, PART_NAMES, JointState, Parts, Person
+    from depthforest.skeleton import JOINT_NAMES, PART_NAMES, Event, JointState, Parts, Person, Zone
     from depthforest.sources import open_source
     from depthforest.tracker import Tracker
 
@@ -19,11 +19,13 @@ __all__ = [
     "PART_NAMES",
     "Camera",
     "DepthforestError",
+    "Event",
     "Floor",
     "JointState",
     "Parts",
     "Person",
     "Tracker",
+    "Zone",
     "open_source",
 ]
 

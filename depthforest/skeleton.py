@@ -1,9 +1,12 @@
-"""Joints, body parts, and what the tracker says about a person."""
+"""Joints, body parts, zones, and what the tracker says about a person."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import asdict, dataclass, field
 from enum import IntEnum
 
 import numpy as np
+
+from depthforest.errors import DepthforestError
 
 SIDES = ("left", "right")
 _LIMB_JOINTS = ("shoulder", "elbow", "wrist", "hand", "hip", "knee", "ankle", "foot")
@@ -54,8 +57,17 @@ MIRRORED_JOINTS = np.array([JOINT[other_side(name)] for name in JOINT_NAMES])
 MIRRORED_PARTS = np.array([PART[other_side(name)] for name in PART_NAMES], np.uint8)
 
 
+POSTURES = ("standing", "sitting", "lying", "other")
+EVENT_TYPES = (
+    *("enter", "leave", "zone_enter", "zone_leave", "hand_raised", "hand_lowered", "wave"),
+    *("swipe_left", "swipe_right", "push", "clap", "jump", "sit_down", "stand_up", "fall"),
+    "gesture",
+)
+MAX_ZONE_CORNERS = 256
+
+
 class JointState(IntEnum):
-    """How a joint's position was come by."""
+    """Whether a joint was seen, inferred or only guessed."""
 
     NOT_TRACKED = 0
     """Outside the picture or without evidence: the position only completes the skeleton."""
@@ -83,6 +95,84 @@ class Person:
     Each turns the bone that starts at the joint from the T-pose (x to the person's left, y up,
     z forward) into the coordinates of `joints`. Head, hands and feet repeat their parent's.
     """
+    posture: str = "other"
+    """One of `POSTURES`."""
+    height: float = 0.0
+    """Metres from sole to crown if the person stood straight, whatever their posture."""
+    velocity: np.ndarray = field(default_factory=lambda: np.zeros(3, np.float32))
+    """(3,) float32: the trunk's metres a second, in the coordinates of `joints`."""
+    facing: np.ndarray = field(default_factory=lambda: np.array([0, 0, 1], np.float32))
+    """(3,) float32 unit vector out of the chest, in the coordinates of `joints`."""
+
+
+@dataclass(frozen=True)
+class Event:
+    """Something that a person has just done."""
+
+    type: str
+    """One of `EVENT_TYPES`."""
+    person: int
+    """The person's id."""
+    name: str | None = None
+    """The learned gesture's name, for "gesture"."""
+    zone: str | None = None
+    """The zone's name, for "zone_enter" and "zone_leave"."""
+    confidence: float | None = None
+    """From 0 to 1, for "gesture"."""
+    hand: str | None = None
+    """The person's "left" or "right", for the events of one hand."""
+
+    def to_dict(self) -> dict[str, str | int | float]:
+        """The event as JSON outputs carry it: only the fields that apply."""
+        return {key: value for key, value in asdict(self).items() if value is not None}
+
+
+@dataclass(frozen=True)
+class Zone:
+    """A named polygon on the floor."""
+
+    name: str
+    polygon: tuple[tuple[float, float], ...]
+    """Corners as `x, z` metres in floor coordinates, in either order round the edge."""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not self.name.strip():
+            raise DepthforestError(f"a zone's name is {self.name!r}; give some text")
+        try:
+            corners = np.array(self.polygon)
+        except ValueError:  # The corners have different lengths.
+            corners = np.empty(0)
+        if (
+            corners.dtype.kind not in "iuf"
+            or corners.shape[1:] != (2,)
+            or not 3 <= len(corners) <= MAX_ZONE_CORNERS
+            or not np.isfinite(corners).all()
+        ):
+            raise DepthforestError(
+                f"zone {self.name!r} is not a polygon; "
+                f"give 3 to {MAX_ZONE_CORNERS} corners, each as [x, z] in metres"
+            )
+        if np.linalg.matrix_rank(corners - corners[0], tol=1e-6) < 2:
+            raise DepthforestError(f"zone {self.name!r} has no area; move a corner off the line")
+        object.__setattr__(self, "polygon", tuple((float(x), float(z)) for x, z in corners))
+
+    def distance(self, x: float, z: float) -> float:
+        """Metres from a point on the floor to the zone's edge: negative inside the zone."""
+        nearest, inside = math.inf, False
+        ax, az = self.polygon[-1]
+        for bx, bz in self.polygon:
+            dx, dz = bx - ax, bz - az
+            if (az > z) != (bz > z) and x < ax + dx * (z - az) / dz:
+                inside = not inside
+            along = ((x - ax) * dx + (z - az) * dz) / (dx * dx + dz * dz or 1.0)
+            along = min(max(along, 0.0), 1.0)
+            nearest = min(nearest, math.hypot(x - ax - along * dx, z - az - along * dz))
+            ax, az = bx, bz
+        return -nearest if inside else nearest
+
+    def contains(self, x: float, z: float) -> bool:
+        """Whether a point on the floor is in the zone."""
+        return self.distance(x, z) <= 0
 
 
 @dataclass(frozen=True, eq=False)
