@@ -121,6 +121,48 @@ _CAMERAS = (
 )
 
 
+class Activities(Mix):
+    """What each person, or each few people together, are doing in a room."""
+
+    standing: Weight = 0.12
+    walking: Weight = 0.11
+    moving: Weight = 0.25
+    """Any pose of `DataConfig.postures` and `pose_sources`."""
+    carrying: Weight = 0.04
+    leaning: Weight = 0.07
+    at_table: Weight = 0.04
+    sitting: Weight = 0.06
+    at_desk: Weight = 0.06
+    on_sofa: Weight = 0.06
+    in_bed: Weight = 0.05
+    on_floor: Weight = 0.05
+    touching: Weight = 0.06
+    in_line: Weight = 0.03
+
+
+class Mounts(Mix):
+    level: Weight = 0.58
+    """On a tripod, a shelf or a robot."""
+    close_up: Weight = 0.1
+    wall: Weight = 0.19
+    ceiling: Weight = 0.13
+
+
+class Rooms(Section):
+    """The `[data.rooms]` table, which turns on the varied rooms of `scenes.varied`."""
+
+    people: Annotated[Span, _within(1, 12)] = (2, 7)
+    empty_share: Share = 0.0
+    classroom_share: Share = 0.15
+    fullness: Annotated[Span, _within(0, 4)] = (0.3, 1.6)
+    activities: Activities = Activities()
+    mounts: Mounts = Mounts()
+    front_share: Share = 0.0
+    dark_clothes_share: Share = 0.1
+    holes_share: Share = 0.15
+    short_range_share: Share = 0.1
+
+
 class DataConfig(Section):
     """docs/synthetic-data.md describes each key."""
 
@@ -151,6 +193,8 @@ class DataConfig(Section):
     occluder_share: Share = 0.08
     clutter_share: Share = 0.08
     held_object_share: Share = 0.06
+
+    rooms: Rooms | None = None
 
     @model_validator(mode="after")
     def _one_fate_for_feet(self) -> Self:

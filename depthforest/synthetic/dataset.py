@@ -20,7 +20,7 @@ SHARD_FRAMES = 500
 
 def recipe_of(config: DataConfig) -> dict[str, Any]:
     """The settings, with a checksum of the motion capture in place of where it lies."""
-    recipe = config.model_dump(mode="json", exclude={"bvh_folder"})
+    recipe = config.model_dump(mode="json", exclude={"bvh_folder", "rooms"})
     if config.bvh_folder:
         recipe["bvh_crc32"] = 0
         for path in bvh_files(config.bvh_folder, config.split):

@@ -1,6 +1,7 @@
 """Build, clothes, shoes and hair, as changes to the shape of a body in a T-pose."""
 
 import math
+from dataclasses import replace
 from functools import cache
 from itertools import product
 from typing import NamedTuple
@@ -233,3 +234,18 @@ def dress(shape: np.ndarray, stature_m: float, rng: np.random.Generator) -> Body
     return Body(
         skin, points, pivots.copy(), sections, darkness * 0.7 * rng.random() ** 4, stature_m
     )
+
+
+def padded(body: Body, thickness_m: float) -> Body:
+    """The body in a quilted jacket."""
+    pattern, points = _pattern(), body.points.copy()
+    sleeves = pattern.arm * _ramp(abs(pattern.vertices[:, 0]), 0.68, 0.6)
+    cover = pattern.trunk + 0.7 * sleeves
+    points[: len(cover)] += thickness_m * cover[:, None] * pattern.normals
+    trunk = body.trunk + np.array((0, thickness_m, 0, thickness_m), np.float32)
+    return replace(body, points=points, trunk=trunk)
+
+
+def hair_triangles() -> np.ndarray:
+    """The indexes of the triangles of any body's scalp."""
+    return np.flatnonzero(_pattern().hair)

@@ -137,6 +137,13 @@ def in_lap(a: Arm) -> Aim:
     return wrist, (1, -0.3, a.any(-0.9, -0.1))
 
 
+def in_pocket(a: Arm) -> Aim:
+    """In a trouser or jacket pocket, so that the hand is under the cloth."""
+    height, wide, middle, deep = a.trunk[1]
+    wrist = (wide * a.any(0.7, 1), height + a.any(0.02, 0.14), middle + deep * a.any(0.3, 0.8))
+    return wrist, (1, 0, a.any(-1.5, -0.4))
+
+
 def behind_back(a: Arm) -> Aim:
     height, _, middle, deep = a.trunk[1]
     return (a.any(0.02, 0.14), height + a.any(0, 0.14), middle - deep - 0.03), (1, 0, -0.6)

@@ -25,6 +25,18 @@ def merge(meshes: Sequence[Mesh], darkness: float = 0.0) -> Mesh:
     return Mesh(vertices, np.concatenate(triangles), darkness=darkness)
 
 
+def join(meshes: Sequence[Mesh]) -> Mesh:
+    """Like `merge`, but each mesh keeps its own body parts and darkness."""
+    whole = merge(meshes)
+    parts = np.empty(len(whole.triangles), np.uint8)
+    darkness = np.empty(len(whole.triangles), np.float32)
+    first = 0
+    for mesh in meshes:
+        own = slice(first, first + len(mesh.triangles))
+        parts[own], darkness[own], first = mesh.parts, mesh.darkness, own.stop
+    return Mesh(whole.vertices, whole.triangles, parts, darkness=darkness)
+
+
 def lathe(heights: ArrayLike, radii: ArrayLike, around: int = 12) -> Mesh:
     """A solid of revolution about y. A radius of 0 closes an end."""
     rings = np.asarray(radii)[:, None, None] * _circle(around)

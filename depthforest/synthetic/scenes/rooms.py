@@ -2,20 +2,21 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from numpy.random import Generator
 
 from depthforest.camera import Camera
 from depthforest.skeleton import JOINT, PART_NAMES
+from depthforest.synthetic import artefacts
 from depthforest.synthetic.config import DataConfig
 from depthforest.synthetic.mesh import Mesh
 from depthforest.synthetic.people.figure import random_figure, stream
 from depthforest.synthetic.render import LabelledFrame, render
 from depthforest.synthetic.rooms import furniture
 from depthforest.synthetic.rooms.layout import BY_A_WALL, LOOSE, Layout
+from depthforest.synthetic.scenes.varied import varied_shots
 from depthforest.synthetic.view import View, aim
 
 CAMERA = Camera(320, 240, 285.0, 285.0, 159.5, 119.5)
@@ -36,8 +37,12 @@ def render_views(
     """A room from a different place with each camera. It is arranged for the first.
 
     A "cut-out" holds people in any pose and stray things, as if its background had been removed.
-    In a "lounge" a few people sit or lie.
+    In a "lounge" a few people sit or lie. An "empty" room holds nobody. If the config has a
+    `[data.rooms]` table, all but cut-outs come from `varied_shots`.
     """
+    if kind == "empty" or (config.rooms and kind != "cut-out"):
+        yield from (shot.frame() for shot in varied_shots(config, index, cameras, kind))
+        return
     rng = stream(config.seed, config.split, kind, index)
     cut_out = kind == "cut-out"
     height_m, tilt, roll = _random_mount(rng)
@@ -114,6 +119,8 @@ class Visibility:
     """(P,) bool: within 5 m, with about half a head and a third of a torso in view."""
     seen: np.ndarray
     """(P,) bool: with a patch at least the size of a forearm in view."""
+    area_m2: np.ndarray
+    """(P,) the area of each person that has readings. A whole adult shows about 0.55."""
 
     @classmethod
     def of(cls, frame: LabelledFrame) -> "Visibility":
@@ -125,7 +132,7 @@ class Visibility:
             for share in (1, _HEAD[parts], _TORSO[parts])
         )
         near = frame.joints[:, JOINT["neck"], 2] < CLEAR_WITHIN_M
-        return cls(near & (head > 0.014) & (torso > 0.05), whole > 0.02)
+        return cls(near & (head > 0.014) & (torso > 0.05), whole > 0.02, whole)
 
 
 def furnish(layout: Layout, rng: Generator, fullness: float) -> None:
@@ -165,32 +172,9 @@ def _photograph(
 ) -> LabelledFrame:
     sensor = config.random_sensor(rng)
     frame = render([*layout.people, *layout.things, *shell], layout.view, sensor, rng)
-    depth = frame.depth_mm
     if shell and sensor.kind == "stereo":
-        depth = _smear(depth, frame.camera.fx, rng)
-    lost = depth > (rng.uniform(4500, 8000) if rng.random() < 0.3 else 12000)
-    if rng.random() < 0.4:  # Depth aligned to a colour camera has blank borders.
-        height, width = depth.shape
-        top, bottom, left, right = (rng.random(4) ** 2 * 0.08 * np.repeat(depth.shape, 2)).astype(
-            int
-        )
-        lost[:top] = lost[height - bottom :] = lost[:, :left] = lost[:, width - right :] = True
-    kept = ~lost
-    return replace(
-        frame, depth_mm=depth * kept, parts=frame.parts * kept, owners=frame.owners * kept
-    )
-
-
-def _smear(depth_mm: np.ndarray, focal: float, rng: Generator) -> np.ndarray:
-    """Stereo matching turns a step of a pixel or two of disparity into a ramp, and bends walls."""
-    seen = depth_mm > 0
-    inverse = np.divide(1000, depth_mm, out=np.zeros(depth_mm.shape, np.float32), where=seen)
-    spread_px = focal * rng.uniform(0.003, 0.012)
-    smooth = cv2.bilateralFilter(
-        inverse, 2 * int(spread_px + 1.5) + 1, rng.uniform(0.01, 0.05), spread_px
-    )
-    bends = rng.standard_normal((rng.integers(6, 20), rng.integers(6, 24)), np.float32)
-    smooth += rng.uniform(0, 0.003) * cv2.resize(
-        bends, seen.shape[::-1], interpolation=cv2.INTER_CUBIC
-    )
-    return np.where(seen, 1000 / np.maximum(smooth, 0.02), 0).astype(np.uint16)
+        frame = artefacts.smear(frame, rng)
+    lost = frame.depth_mm > (rng.uniform(4500, 8000) if rng.random() < 0.3 else 12000)
+    if rng.random() < 0.4:
+        lost |= artefacts.blank_borders(lost.shape, rng)
+    return artefacts.without(frame, lost)

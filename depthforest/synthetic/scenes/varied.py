@@ -1,0 +1,183 @@
+"""Rooms for training: many activities, dense clutter, every camera mount and missing readings."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.random import Generator
+
+from depthforest.camera import Camera
+from depthforest.skeleton import JOINT
+from depthforest.synthetic import artefacts
+from depthforest.synthetic.config import Activities, DataConfig, Rooms, between
+from depthforest.synthetic.mesh import Figure, Mesh, turn
+from depthforest.synthetic.people.actor import darkened
+from depthforest.synthetic.people.figure import stream
+from depthforest.synthetic.render import LabelledFrame, render
+from depthforest.synthetic.rooms import furniture, layout, office
+from depthforest.synthetic.rooms.floor_plan import FloorPlan, Group, piece
+from depthforest.synthetic.rooms.shapes import join
+from depthforest.synthetic.scenes.activities import ACTIVITIES, at_desk
+from depthforest.synthetic.sensors import Sensor
+from depthforest.synthetic.view import View, aim
+
+_BY_A_WALL = (*layout.BY_A_WALL, furniture.shelves, furniture.sofa, office.desk, office.desk)
+_LOOSE = (
+    *(*layout.LOOSE, office.workplace, office.workplace, office.workplace),
+    *(office.draped_chair, office.draped_chair, office.draped_chair, office.hanging_lamp),
+)
+_AT_REST = Activities(sitting=1, at_desk=1, on_sofa=1, in_bed=2, on_floor=1.5)
+_MOUNTS = {
+    "level": ((1.6, 4.4), (0.5, 1.9)),
+    "close_up": ((0.7, 1.6), (0.8, 1.75)),
+    "wall": ((1.4, 4.6), (1.9, 3.0)),
+    "ceiling": ((0.0, 1.2), (2.3, 3.3)),
+}
+"""The ranges of a camera's distance from its target along the floor, and of its height."""
+_CANDIDATES = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """One camera in a room. Nothing is rendered until it is asked for."""
+
+    plan: FloorPlan
+    view: View
+    sensor: Sensor
+    rooms: Rooms
+    seed: int
+
+    def frame(self) -> LabelledFrame:
+        """The room with its people."""
+        noise = np.random.default_rng([self.seed, 1])
+        share = self.rooms.dark_clothes_share
+        return self._render([darkened(person, share, noise) for person in self.plan.people], noise)
+
+    def background(self) -> LabelledFrame:
+        """The room without its people, through the same sensor but with fresh noise.
+
+        What they sat on or carried stays where it was.
+        """
+        return self._render([], np.random.default_rng([self.seed, 2]))
+
+    def _render(self, people: list[Figure], noise: Generator) -> LabelledFrame:
+        rng = np.random.default_rng([self.seed, 0])  # For what the frame and background share.
+        shell = _with_dark_sides(self.plan.shell(np.asarray(self.view.position)), rng)
+        frame = render([*people, *self.plan.things, shell], self.view, self.sensor, noise)
+        if self.sensor.kind == "stereo":
+            frame = (artefacts.blur if rng.random() < 0.4 else artefacts.smear)(frame, rng)
+        if rng.random() < self.rooms.short_range_share:
+            farthest_mm = rng.uniform(2500 if self.plan.people else 1200, 4500)
+        else:
+            farthest_mm = rng.uniform(4500, 8000) if rng.random() < 0.4 else 12000
+        lost = (frame.depth_mm > int(farthest_mm)) | (frame.depth_mm < int(rng.uniform(200, 600)))
+        if rng.random() < 0.4:
+            lost |= artefacts.blank_borders(lost.shape, rng)
+        if rng.random() < self.rooms.holes_share:
+            lost |= artefacts.scattered_holes(lost.shape, rng.uniform(0.02, 0.2), noise)
+        return artefacts.without(frame, lost)
+
+
+def varied_shots(
+    config: DataConfig, index: int, cameras: Sequence[Camera], kind: str = "room"
+) -> Iterator[Shot]:
+    """A "room", "lounge" or "empty" room. Each camera looks at another of the people in it."""
+    rng = stream(config.seed, config.split, kind, index)
+    rooms = config.rooms or Rooms()
+    plan = _fill(config, rooms, kind, rng)
+    order = rng.permutation(len(plan.people))
+    for number, camera in enumerate(cameras):
+        person = int(order[number % len(order)]) if len(order) else None
+        view = _random_view(plan, person, camera, rooms, rng)
+        sensor = config.random_sensor(rng, fixed_share=0.0)
+        yield Shot(plan, view, sensor, rooms, int(rng.integers(2**63)))
+
+
+def _fill(config: DataConfig, rooms: Rooms, kind: str, rng: Generator) -> FloorPlan:
+    empty = kind == "empty" or rng.random() < rooms.empty_share
+    count = 0 if empty else rng.integers(round(rooms.people[0]), round(rooms.people[1]) + 1)
+    classroom = kind != "lounge" and rng.random() < rooms.classroom_share
+    plan = FloorPlan(rng.uniform(3.2, 6.2, 2) + 0.1 * count + 1.5 * classroom, rng)
+    if classroom:
+        _add_desk_rows(plan, config, count // 2, rng)
+    activities = _AT_REST if kind == "lounge" else rooms.activities
+    for _ in range(2 * count):
+        if len(plan.people) < count:
+            plan.add(ACTIVITIES[activities.draw(rng)](config, rng))
+    fullness = between(rng, *rooms.fullness) * (1.5 if empty else 0.5 if classroom else 1)
+    for builders, by_a_wall, usual in (_BY_A_WALL, True, 7), (_LOOSE, False, 4):
+        for choice in rng.integers(len(builders), size=rng.poisson(usual * fullness)):
+            thing = piece(builders[choice](rng), rng).moved(np.diag(rng.uniform(0.88, 1.12, 3)))
+            plan.add(Group([], [thing], by_a_wall))
+    return plan
+
+
+def _add_desk_rows(plan: FloorPlan, config: DataConfig, sitters: int, rng: Generator) -> None:
+    """Rows of desks with chairs, or of chairs alone, on both sides of an aisle."""
+    with_desks = rng.random() < 0.8
+    width, pitch = (rng.uniform(1.0, 1.5), rng.uniform(1.6, 2.0)) if with_desks else (0.65, 1.2)
+    desks = [join(office.desk(rng, width=width - 0.1)) for _ in range(4 * with_desks)]
+    chairs = [piece(office.desk_chair(rng), rng)] * 6 + [join(office.draped_chair(rng))]
+    aisle = rng.uniform(0.2, 0.8) * plan.size_m[0]
+    places = [
+        np.array((x, z))
+        for x in np.arange(width / 2 + 0.1, plan.size_m[0] - width / 2, width)
+        for z in np.arange(0.9, plan.size_m[1] - 1.8, pitch)
+        if abs(x - aisle) > 0.5 + width / 2
+    ]
+    for number, index in enumerate(rng.permutation(len(places))):
+        if number < sitters * with_desks:
+            plan.add(at_desk(config, rng), (places[index], 0.0))
+            continue
+        chair = chairs[rng.integers(len(chairs))]
+        chair = chair.moved(turn("y", rng.normal(0, 20)), (0, 0, -rng.uniform(0.2, 0.5)))
+        things = [chair, desks[rng.integers(len(desks))]] if desks else [chair]
+        plan.add(Group([], things), (places[index], 0.0))
+
+
+def _random_view(
+    plan: FloorPlan, person: int | None, camera: Camera, rooms: Rooms, rng: Generator
+) -> View:
+    """From a clear place, with a person, or else a piece of furniture, somewhere in the picture."""
+    mount = rooms.mounts.draw(rng)
+    bearings = rng.uniform(0, 360, _CANDIDATES)
+    if person is not None:
+        joints = plan.people[person].joints
+        target = joints[JOINT["neck" if mount == "close_up" else "spine"]].astype(float)
+        if rng.random() < rooms.front_share:
+            bearings = rng.normal(plan.headings_deg[person], 25, _CANDIDATES)
+    elif plan.things:
+        target = plan.things[rng.integers(len(plan.things))].vertices.mean(axis=0, dtype=float)
+    else:
+        target = np.array((plan.size_m[0] / 2, 1.0, plan.size_m[1] / 2))
+    # The candidates share a distance, or the nearest, being the least obstructed, would win.
+    away, height = (between(rng, *span) for span in _MOUNTS[mount])
+    angles = np.radians(bearings)
+    places = target + away * np.stack([np.sin(angles), 0 * angles, np.cos(angles)], axis=1)
+    places[:, 1] = height
+    best = (plan.obstruction(places, target) + 0.7 * rng.random(_CANDIDATES)).argmin()
+
+    half_wide = math.degrees(math.atan(camera.width / 2 / camera.fx))
+    half_high = math.degrees(math.atan(camera.height / 2 / camera.fy))
+    tilt = math.degrees(math.atan2(height - target[1], away))
+    if mount == "ceiling" and rng.random() < 0.5:
+        tilt = min(between(rng, 82, 90), tilt + 0.8 * half_high)
+    else:
+        tilt += half_high * rng.normal(0.1 if mount == "close_up" else 0, 0.25)
+    # Mostly aim towards the other people, which puts more of them in the picture.
+    aside = half_wide * (between(rng, 0.6, 1) if rng.random() < 0.12 else between(rng, 0, 0.6))
+    x, _, z = np.mean([p.joints[0] for p in plan.people] or [target], axis=0) - target
+    to_the_left = z * math.sin(angles[best]) - x * math.cos(angles[best]) + rng.normal(0, 0.3)
+    pan = bearings[best] + math.copysign(aside, to_the_left) * (0.6 if mount == "close_up" else 1)
+    return View(camera, aim(min(tilt, 90), pan, rng.normal(0, 2.5)), places[best])
+
+
+def _with_dark_sides(shell: Mesh, rng: Generator) -> Mesh:
+    """A polished floor or a glass wall gives few readings or none."""
+    centres = shell.vertices[shell.triangles].mean(axis=1)
+    darkness = np.zeros(len(centres), np.float32)
+    for axis, share in enumerate((0.06, 0.08, 0.06)):
+        if rng.random() < share:
+            darkness[centres[:, axis] < centres[:, axis].min() + 1e-3] = rng.uniform(0.5, 5)
+    return replace(shell, darkness=darkness)
