@@ -19,20 +19,20 @@ from depthforest.sinks.pacing import ID_FIELD, PerPersonSink
 WINDOW, VIEW_3D = "window:", "3d:"
 # In the order of writing: those that someone waits for first, and the slow pictures last.
 _KINDS = {
-    "osc:": "osc.OscSink",
-    "vmc:": "vmc.VmcSink",
-    "-": "jsonl.StandardOutputSink",
-    ".jsonl": "jsonl.JsonLinesSink",
-    ".csv": "csv.CsvSink",
-    ".npz": "npz.NpzSink",
-    ".bvh": "bvh.BvhSink",
-    ".trc": "markers.TrcSink",
-    ".c3d": "markers.C3dSink",
-    ".mcap": "ros.McapSink",
-    ".rrd": "rerun.RerunSink",
-    **dict.fromkeys((".mp4", ".mkv", ".avi", ".gif"), "video.VideoSink"),
-    WINDOW: "window.WindowSink",
-    VIEW_3D: "view3d.View3dSink",
+    "osc:": "sinks.osc.OscSink",
+    "vmc:": "sinks.vmc.VmcSink",
+    "-": "sinks.jsonl.StandardOutputSink",
+    ".jsonl": "sinks.jsonl.JsonLinesSink",
+    ".csv": "sinks.csv.CsvSink",
+    ".npz": "sinks.npz.NpzSink",
+    ".bvh": "sinks.bvh.BvhSink",
+    ".trc": "sinks.markers.TrcSink",
+    ".c3d": "sinks.markers.C3dSink",
+    ".mcap": "sinks.ros.McapSink",
+    ".rrd": "sinks.rerun.RerunSink",
+    **dict.fromkeys((".mp4", ".mkv", ".avi", ".gif"), "sinks.video.VideoSink"),
+    WINDOW: "app.window.WindowSink",
+    VIEW_3D: "app.view3d.View3dSink",
 }
 _ONE_PERSON = (".bvh", ".trc", ".c3d")
 _SPARE_BYTES = 2**21
@@ -63,8 +63,8 @@ def plan_outputs(
         path = Path(name).expanduser() if key.startswith(".") else None
         if path:
             _check_path(path, key, inputs, overwrite)
-        module, _, kind = _KINDS[key].partition(".")
-        output = Output(name, key, getattr(import_module(f"{__package__}.{module}"), kind), path)
+        module, _, kind = _KINDS[key].rpartition(".")
+        output = Output(name, key, getattr(import_module(f"depthforest.{module}"), kind), path)
         if outputs.setdefault(path.resolve() if path else name, output) is not output:
             raise DepthforestError(f"the output {name} is given twice; give it once")
     return sorted(outputs.values(), key=lambda output: list(_KINDS).index(output.key))

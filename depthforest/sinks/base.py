@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from depthforest.camera import Camera, Floor
-from depthforest.skeleton import Person
+from depthforest.skeleton import Event, Person
 
 GUESSED_DEPTH = "depth is a guess from a colour picture, so distances are not measurements"
 
@@ -45,6 +45,7 @@ class TrackedFrame:
     tracking_s: float = 0.0
     dropped: int = 0
     effort: float = 1.0
+    events: Sequence[Event] = ()
 
     @cached_property
     def labels(self) -> np.ndarray:

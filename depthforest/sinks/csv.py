@@ -1,4 +1,4 @@
-"""A table with a row for each person in each frame."""
+"""CSV: a row for each person in each frame."""
 
 from pathlib import Path
 
@@ -6,28 +6,44 @@ import numpy as np
 
 from depthforest.growing_file import GrowingFile
 from depthforest.sinks.base import Sink, Take, TrackedFrame
-from depthforest.skeleton import JOINT_COUNT, JOINT_NAMES
+from depthforest.skeleton import JOINT_COUNT, JOINT_NAMES, Person
 
 VERSION = 1
-_FIELDS = ("x", "y", "z", "confidence", "state", "qx", "qy", "qz", "qw")
-_ROW = "%d,%.6f,%d," + "%.4f,%.4f,%.4f,%.3f,%d,%.4f,%.4f,%.4f,%.4f," * JOINT_COUNT
+JOINT_FIELDS = ("x", "y", "z", "confidence", "state", "qx", "qy", "qz", "qw")
+# New columns go at the end, so that programs that count columns keep working.
+_COLUMNS = (
+    *("frame", "time", "id"),
+    *(f"{joint}_{field}" for joint in JOINT_NAMES for field in JOINT_FIELDS),
+    *("coordinates", "guessed_depth", "version", "posture", "height"),
+    *(f"{vector}_{axis}" for vector in ("velocity", "facing", "floor_up") for axis in "xyz"),
+    "floor_height",
+)
+_ROW = (
+    "%d,%.6f,%d,"
+    + "%.4f,%.4f,%.4f,%.3f,%d,%.4f,%.4f,%.4f,%.4f," * JOINT_COUNT
+    + "%s,%d,%d,%s,%.3f"
+    + ",%.4f" * 10
+    + "\n"
+)
 
 
 class CsvSink(Sink):
     def __init__(self, path: Path, take: Take) -> None:
-        joints = (f"{joint}_{field}" for joint in JOINT_NAMES for field in _FIELDS)
-        columns = ("frame", "time", "id", *joints, "coordinates", "guessed_depth", "version")
-        self._ending = f"{take.coordinates},{take.guessed_depth:d},{VERSION}\n"
+        self._take = take
         self._file = GrowingFile(path)
-        self._file.append(f"{','.join(columns)}\n".encode())
+        self._file.append(f"{','.join(_COLUMNS)}\n".encode())
 
     def write(self, frame: TrackedFrame) -> None:
-        rows = ""
-        for person in frame.people:
-            table = np.c_[person.joints, person.confidence, person.states, person.rotations]
-            rows += _ROW % (frame.index, frame.time, person.id, *table.ravel().tolist())
-            rows += self._ending
-        self._file.append(rows.encode())
+        self._file.append("".join(self._row(frame, person) for person in frame.people).encode())
+
+    def _row(self, frame: TrackedFrame, person: Person) -> str:
+        joints = np.c_[person.joints, person.confidence, person.states, person.rotations]
+        return _ROW % (
+            *(frame.index, frame.time, person.id, *joints.ravel().tolist()),
+            *(self._take.coordinates, self._take.guessed_depth, VERSION),
+            *(person.posture, person.height, *person.velocity, *person.facing),
+            *(*frame.floor.up, frame.floor.height_m),
+        )
 
     def close(self) -> None:
         self._file.close()

@@ -1,40 +1,70 @@
 """JSON Lines: a line a frame, to a file or to standard output."""
 
+import json
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from depthforest.growing_file import GrowingFile
 from depthforest.sinks.base import Sink, Take, TrackedFrame
 from depthforest.skeleton import JOINT_NAMES, JointState, Person
 
 VERSION = 1
+STATE_NAMES = tuple(state.name.lower() for state in JointState)
 _STANDARD_OUTPUT = 1
-_STATES = {state.value: state.name.lower() for state in JointState}
-# A template gives fixed decimals, and is several times quicker than rounding for json.dumps.
-_JOINT = (
-    '"%s": {"position": [%.4f, %.4f, %.4f], "confidence": %.3f, "state": "%s", '
-    '"rotation": [%.4f, %.4f, %.4f, %.4f]}'
-)
 
 
-def _person(person: Person) -> str:
-    columns = (person.joints, person.confidence, person.states, person.rotations)
-    rows = zip(JOINT_NAMES, *(column.tolist() for column in columns), strict=True)
-    joints = ", ".join(
-        _JOINT % (name, *position, confidence, _STATES[state], *rotation)
-        for name, position, confidence, state, rotation in rows
+def frame_record(frame: TrackedFrame, take: Take) -> dict[str, Any]:
+    """A frame as plain Python values, ready for `json.dumps`. docs/outputs.md lists the fields."""
+    return {
+        "frame": frame.index,
+        "time": round(float(frame.time), 6),
+        "people": [_person_record(person) for person in frame.people],
+        "events": [event.to_dict() for event in frame.events],
+        "floor": {"up": _rounded(frame.floor.up), "height": _rounded(frame.floor.height_m)},
+        "coordinates": take.coordinates,
+        "guessed_depth": take.guessed_depth,
+        "version": VERSION,
+    }
+
+
+def _person_record(person: Person) -> dict[str, Any]:
+    rows = zip(
+        JOINT_NAMES,
+        _rounded(person.joints),
+        _rounded(person.confidence, 3),
+        person.states.tolist(),
+        _rounded(person.rotations),
+        strict=True,
     )
-    return f'{{"id": {person.id}, "joints": {{{joints}}}}}'
+    return {
+        "id": int(person.id),
+        "joints": {
+            name: {
+                "position": position,
+                "confidence": confidence,
+                "state": STATE_NAMES[state],
+                "rotation": rotation,
+            }
+            for name, position, confidence, state, rotation in rows
+        },
+        "posture": person.posture,
+        "height": _rounded(person.height, 3),
+        "velocity": _rounded(person.velocity, 3),
+        "facing": _rounded(person.facing),
+    }
+
+
+def _rounded(values: Any, decimals: int = 4) -> Any:
+    # In float64, because a rounded float32 prints with 17 digits.
+    return np.asarray(values, np.float64).round(decimals).tolist()
 
 
 def _line(frame: TrackedFrame, take: Take) -> bytes:
-    return (
-        f'{{"frame": {frame.index}, "time": {round(frame.time, 6)}, '
-        f'"people": [{", ".join(map(_person, frame.people))}], '
-        f'"coordinates": "{take.coordinates}", '
-        f'"guessed_depth": {str(take.guessed_depth).lower()}, "version": {VERSION}}}\n'
-    ).encode()
+    return f"{json.dumps(frame_record(frame, take))}\n".encode()
 
 
 class JsonLinesSink(Sink):
