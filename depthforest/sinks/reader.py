@@ -55,12 +55,15 @@ class Skeletons:
 
 
 def is_skeleton_file(path: Path) -> bool:
-    """Whether to read this file as skeletons. An npz file may hold depth frames instead."""
-    if path.suffix.lower() != ".npz":
-        return path.suffix.lower() in _READERS
+    """A quick look that tells skeletons from depth frames, tables and anything else."""
+    suffix = path.suffix.lower()
     try:
-        with zipfile.ZipFile(path) as archive:
-            return {"joints.npy", "states.npy", "time.npy"} <= set(archive.namelist())
+        if suffix == ".npz":
+            with zipfile.ZipFile(path) as archive:
+                return {"joints.npy", "states.npy", "time.npy"} <= set(archive.namelist())
+        marks = {".jsonl": b'"people"', ".csv": b"pelvis_confidence"}
+        with path.open("rb") as file:
+            return suffix in marks and marks[suffix] in file.read(1024).lower()
     except (OSError, zipfile.BadZipFile):
         return False
 
