@@ -1,0 +1,1 @@
+"""From skeletons to what people do: postures, zones, built-in gestures and learned gestures."""
