@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -55,8 +55,16 @@ class Mesh:
     darkness: np.ndarray | float = 0.0
     """(T,) float32 or one value: roughly the share of the surface that gives no reading."""
 
-    def moved(self, rotation: ArrayLike | None = None, translation: ArrayLike = 0.0) -> Self:
-        return replace(self, vertices=move(self.vertices, rotation, translation))
+    def moved(self, rotation: ArrayLike | None = None, translation: ArrayLike = 0.0) -> "Mesh":
+        vertices = move(self.vertices, rotation, translation)
+        return Mesh(vertices, self.triangles, self.parts, self.owner, self.darkness)
+
+    @cached_property
+    def bounding_sphere(self) -> np.ndarray:
+        """(4,) a centre and a radius."""
+        columns = np.ascontiguousarray(self.vertices.T)
+        low, high = columns.min(axis=1), columns.max(axis=1)
+        return np.append(low + high, math.dist(low, high)) / 2
 
 
 @dataclass(frozen=True, eq=False)

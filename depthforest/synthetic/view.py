@@ -1,13 +1,14 @@
 """A camera placed in the world."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from depthforest.camera import Camera, Floor
-from depthforest.synthetic.mesh import move
+from depthforest.synthetic.mesh import Mesh, move
 
 
 def aim(tilt_deg: float = 0.0, pan_deg: float = 0.0, roll_deg: float = 0.0) -> np.ndarray:
@@ -39,3 +40,12 @@ class View:
     def to_camera(self, points: np.ndarray) -> np.ndarray:
         """(N, 3) world points in the camera frame, as float32."""
         return move(points, self.rotation, -self.rotation @ np.asarray(self.position))
+
+    def may_see(self, meshes: Sequence[Mesh]) -> np.ndarray:
+        """(N,) bool, false where a mesh's bounding sphere is outside the view frustum."""
+        spheres = np.array([mesh.bounding_sphere for mesh in meshes]).reshape(-1, 4)
+        fx, fy, cx, cy = self.camera.intrinsics
+        right, bottom = self.camera.width - cx, self.camera.height - cy
+        inwards = np.array(((fx, 0, cx), (-fx, 0, right), (0, fy, cy), (0, -fy, bottom)))
+        inwards /= np.linalg.norm(inwards, axis=1, keepdims=True)
+        return (self.to_camera(spheres[:, :3]) @ inwards.T).min(axis=1) > -spheres[:, 3]

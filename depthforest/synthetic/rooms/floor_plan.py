@@ -89,8 +89,10 @@ class FloorPlan:
         """How bad each of (N, 3) places is for a camera that looks at `target`; 0 is clear."""
         along = np.linspace(0, 1, 24)[:, None, None]
         x, y, z = np.moveaxis(cameras + along * (target - cameras), -1, 0)
-        away = np.hypot(x - target[0], z - target[2]) > 0.6
-        hidden = ((self._tops_m[self._cells(x, z)] > y) & away).any(axis=0)
+        tops_m = self._tops_m[self._cells(x, z)]
+        # Someone's own desk does not count, or they would always be seen from behind.
+        away = np.hypot(x - target[0], z - target[2]) > np.where(tops_m < 1.5, 1.4, 0.4)
+        hidden = ((tops_m > y) & away).any(axis=0)
         near_m = cv2.dilate(self._tops_m, np.ones((9, 9)))[self._cells(x[0], z[0])]
         crowded = near_m > y[0] - 0.1
         if self.people:

@@ -184,19 +184,20 @@ def on_sofa(config: DataConfig, rng: Generator) -> Group:
 def _lying(config: DataConfig, rng: Generator, resting_share: float) -> Figure:
     """Centred on the origin, with the head towards -x."""
     actor = Actor(config, rng)
-    if rng.random() < resting_share:
-        actor.pose = stance("lying", rng)
-        (actor.gesture if rng.random() < 0.45 else actor.rest_arms)()
-    else:
-        actor.take("lying")
+    for _ in range(4):  # Try again if a limb holds the trunk well off the ground.
+        if rng.random() < resting_share:
+            actor.pose = stance("lying", rng)
+            (actor.gesture if rng.random() < 0.45 else actor.rest_arms)()
+        else:
+            actor.take("lying")
+        if (trunk_m := _contact(actor.figure())[0]) < 0.1:
+            break
     figure = actor.dressed(outdoors=False)
     x, _, z = figure.joints[_NECK] - figure.joints[_PELVIS]
     figure = figure.moved(turn("y", 270 - math.degrees(math.atan2(x, z))))
+    along = figure.mesh.vertices[:, 0]
     # The trunk bears the weight, even if an arm or a foot then dips into the mattress.
-    points = figure.mesh.vertices
-    trunk = np.square(points - figure.joints[_PELVIS]).sum(axis=1) < 0.25**2
-    lowest = min(points[trunk, 1].min(initial=1), 0.08)
-    return figure.moved(None, (-(points[:, 0].min() + points[:, 0].max()) / 2, -lowest, 0))
+    return figure.moved(None, (-(along.min() + along.max()) / 2, -min(trunk_m, 0.1), 0))
 
 
 def _blanket(figure: Figure, bed_m: float, rng: Generator) -> Mesh:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 from numpy.random import Generator
@@ -35,7 +36,10 @@ _MOUNTS = {
     "ceiling": ((0.0, 1.2), (2.3, 3.3)),
 }
 """The ranges of a camera's distance from its target along the floor, and of its height."""
+_BED_CAMERA_SHARE = 0.25
+"""People who lie are watched from the ceiling more often than others are."""
 _CANDIDATES = 16
+_NOTHING = Mesh(np.empty((0, 3), np.float32), np.empty((0, 3), np.int32))
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +55,13 @@ class Shot:
     def frame(self) -> LabelledFrame:
         """The room with its people."""
         noise = np.random.default_rng([self.seed, 1])
-        share = self.rooms.dark_clothes_share
-        return self._render([darkened(person, share, noise) for person in self.plan.people], noise)
+        share, people = self.rooms.dark_clothes_share, self.plan.people
+        in_view = self.view.may_see([person.mesh for person in people])
+        figures = [
+            darkened(person, share, noise) if shown else Figure(_NOTHING, person.joints)
+            for person, shown in zip(people, in_view, strict=True)
+        ]
+        return self._render(figures, noise)
 
     def background(self) -> LabelledFrame:
         """The room without its people, through the same sensor but with fresh noise.
@@ -64,7 +73,8 @@ class Shot:
     def _render(self, people: list[Figure], noise: Generator) -> LabelledFrame:
         rng = np.random.default_rng([self.seed, 0])  # For what the frame and background share.
         shell = _with_dark_sides(self.plan.shell(np.asarray(self.view.position)), rng)
-        frame = render([*people, *self.plan.things, shell], self.view, self.sensor, noise)
+        things = compress(self.plan.things, self.view.may_see(self.plan.things))
+        frame = render([*people, *things, shell], self.view, self.sensor, noise)
         if self.sensor.kind == "stereo":
             frame = (artefacts.blur if rng.random() < 0.4 else artefacts.smear)(frame, rng)
         if rng.random() < self.rooms.short_range_share:
@@ -140,10 +150,14 @@ def _random_view(
     plan: FloorPlan, person: int | None, camera: Camera, rooms: Rooms, rng: Generator
 ) -> View:
     """From a clear place, with a person, or else a piece of furniture, somewhere in the picture."""
-    mount = rooms.mounts.draw(rng)
+    mount, lying = rooms.mounts.draw(rng), False
     bearings = rng.uniform(0, 360, _CANDIDATES)
     if person is not None:
         joints = plan.people[person].joints
+        trunk = joints[JOINT["neck"]] - joints[JOINT["pelvis"]]
+        lying = abs(trunk[1]) < 0.4 * np.linalg.norm(trunk)
+        if lying and rooms.mounts.ceiling and rng.random() < _BED_CAMERA_SHARE:
+            mount = "ceiling"
         target = joints[JOINT["neck" if mount == "close_up" else "spine"]].astype(float)
         if rng.random() < rooms.front_share:
             bearings = rng.normal(plan.headings_deg[person], 25, _CANDIDATES)
@@ -169,7 +183,8 @@ def _random_view(
     aside = half_wide * (between(rng, 0.6, 1) if rng.random() < 0.12 else between(rng, 0, 0.6))
     x, _, z = np.mean([p.joints[0] for p in plan.people] or [target], axis=0) - target
     to_the_left = z * math.sin(angles[best]) - x * math.cos(angles[best]) + rng.normal(0, 0.3)
-    pan = bearings[best] + math.copysign(aside, to_the_left) * (0.6 if mount == "close_up" else 1)
+    aside *= 0.5 if lying or mount == "close_up" else 1  # These fill more of the picture's width.
+    pan = bearings[best] + math.copysign(aside, to_the_left)
     return View(camera, aim(min(tilt, 90), pan, rng.normal(0, 2.5)), places[best])
 
 
