@@ -1,0 +1,58 @@
+"""Foot locking: a foot that rests on the floor is held where it came down."""
+
+import math
+
+import numpy as np
+
+from depthforest._numba import kernel
+from depthforest.body.vectors import Vector, dot, minus, norm, plus, put, row, times
+from depthforest.skeleton import JOINT, JOINT_COUNT
+
+ANKLES = np.array([JOINT["left_ankle"], JOINT["right_ankle"]])
+PLANTED_BELOW_M = 0.16
+"""The greatest height of a planted ankle. With no floor, the lowest joint stands in for one."""
+HOLD_M = 0.03
+"""A planted ankle is held while it is measured within this distance, and let go beyond it."""
+GRIP_S = 0.15
+CREEP_S = 8.0
+"""Time constants with which a foot takes hold, and a held one follows its measurement."""
+PLANTED_MOBILITY = 0.05
+"""The share of its mobility that a planted joint keeps in the fit of the body."""
+
+
+class FootLock:
+    def __init__(self, joints: np.ndarray) -> None:
+        self._held, self._grips = joints.copy(), np.zeros(len(ANKLES))
+
+    def update(
+        self, joints: np.ndarray, mobility: np.ndarray, up: Vector, height_m: float, seconds: float
+    ) -> None:
+        """Put the planted feet of `joints` where they are held, and lower their `mobility`."""
+        _update(self._held, self._grips, joints, mobility, up, height_m, seconds)
+
+
+@kernel
+def _update(
+    held: np.ndarray,
+    grips: np.ndarray,
+    joints: np.ndarray,
+    mobility: np.ndarray,
+    up: Vector,
+    height_m: float,
+    seconds: float,
+) -> None:
+    if height_m == math.inf:
+        height_m = -math.inf
+        for joint in range(JOINT_COUNT):
+            height_m = max(height_m, -dot(row(joints, joint), up))
+    for side in range(len(ANKLES)):
+        ankle = ANKLES[side]
+        pull = norm(minus(row(joints, ankle), row(held, ankle)))
+        low = dot(row(joints, ankle), up) + height_m < PLANTED_BELOW_M
+        grip = grips[side] + (1 - grips[side]) * (1 - math.exp(-seconds / GRIP_S))
+        grips[side] = grip = grip / (1 + (pull / HOLD_M) ** 6) if low else grips[side] / 4
+        keep = grip * math.exp(-seconds / CREEP_S)
+        for joint in range(ankle, ankle + 2):
+            put(held, joint, plus(times(row(held, joint), keep), row(joints, joint), 1 - keep))
+            put(joints, joint, row(held, joint))
+            mobility[joint] *= 1 - grip * (1 - PLANTED_MOBILITY)

@@ -1,0 +1,68 @@
+"""A person's bone lengths: learned within the first moments, and then all but fixed."""
+
+import numpy as np
+
+from depthforest._numba import kernel
+from depthforest.body.vectors import minus, norm, row
+from depthforest.skeleton import JOINT_COUNT, MIRRORED_JOINTS, PARENTS
+
+_SIDE_M = [0.192, 0.263, 0.236, 0.090, 0.112, 0.374, 0.437, 0.152]
+USUAL_M = np.array([0.0, 0.249, 0.265, 0.180, *_SIDE_M, *_SIDE_M])
+"""From each joint to its parent: the mean of rendered bodies."""
+PRIOR_FRAMES = 0.3
+"""The usual proportions, at the person's own size, weigh as much as this many sure frames."""
+MEMORY_FRAMES = 600.0
+TOLERANCE = 0.1
+"""A measurement that is this share away from the estimate has half the weight."""
+SETTLING_FRAMES = 12.0
+CREEP_PER_S = 0.004
+"""After that many sure frames, a length in use changes by no more than this share a second..."""
+SLACK = 0.04
+"""...unless the estimate has moved away from it by more than this share."""
+
+
+class BoneLengths:
+    """A robust running mean of each bone together with its twin on the other side."""
+
+    def __init__(self) -> None:
+        self.metres = USUAL_M.copy()
+        """(20,) from each joint to its parent."""
+        self._means, self._weights = USUAL_M.copy(), np.zeros(JOINT_COUNT)
+
+    def update(self, joints: np.ndarray, confidence: np.ndarray, seconds: float) -> None:
+        _update(self.metres, self._means, self._weights, joints, confidence, seconds)
+
+
+@kernel
+def _update(
+    lengths: np.ndarray,
+    means: np.ndarray,
+    weights: np.ndarray,
+    joints: np.ndarray,
+    confidence: np.ndarray,
+    seconds: float,
+) -> None:
+    sizes, total, frames = 1e-9, 1e-9, 0.0
+    for joint in range(1, JOINT_COUNT):
+        parent, twin = PARENTS[joint], MIRRORED_JOINTS[joint]
+        measured = norm(minus(row(joints, joint), row(joints, parent)))
+        measured = min(max(measured, 0.3 * USUAL_M[joint]), 1.6 * USUAL_M[joint])
+        weight = (confidence[joint] * confidence[parent]) ** 2 + 1e-6
+        tolerance = TOLERANCE * (1 + 3 / (weights[joint] + 0.1))
+        weight /= 1 + ((measured / means[joint] - 1) / tolerance) ** 2
+        weights[joint] = weights[twin] = min(weights[joint] + weight, MEMORY_FRAMES)
+        means[joint] += (measured - means[joint]) * weight / weights[joint]
+        means[twin] = means[joint]
+        sizes += weights[joint] * means[joint]
+        total += weights[joint] * USUAL_M[joint]
+
+    for joint in range(1, JOINT_COUNT):
+        frames = weights[joint]
+        usual = USUAL_M[joint] * sizes / total
+        estimate = usual + (means[joint] - usual) * frames / (frames + PRIOR_FRAMES)
+        error = estimate - lengths[joint]
+        limit = max(abs(error) - SLACK * estimate, 0.0) * min(seconds, 1.0)
+        limit += CREEP_PER_S * seconds * estimate + abs(error) * max(
+            1 - frames / SETTLING_FRAMES, 0.0
+        )
+        lengths[joint] += error if frames < 2.5 else min(max(error, -limit), limit)
