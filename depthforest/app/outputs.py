@@ -19,6 +19,7 @@ from depthforest.sinks.pacing import ID_FIELD, PerPersonSink
 WINDOW, VIEW_3D = "window:", "3d:"
 # In the order of writing: those that someone waits for first, and the slow pictures last.
 _KINDS = {
+    "ws:": "sinks.websocket.WebSocketSink",
     "osc:": "sinks.osc.OscSink",
     "vmc:": "sinks.vmc.VmcSink",
     "-": "sinks.jsonl.StandardOutputSink",
@@ -79,7 +80,7 @@ def _key(name: str) -> str:
         suffixes = " ".join(key for key in _KINDS if key.startswith("."))
         raise DepthforestError(
             f"no output format goes by {name!r}; end a file name in one of {suffixes}, "
-            "or give -, osc://HOST:PORT or vmc://HOST:PORT"
+            "or give -, ws://HOST:PORT, osc://HOST:PORT or vmc://HOST:PORT"
         )
     return key
 
