@@ -40,7 +40,10 @@ def read_toml(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError as error:
         raise DepthforestError(f"{path} is not UTF-8 text; save it as UTF-8") from error
     except tomllib.TOMLDecodeError as error:
-        raise DepthforestError(f"{path} is not valid TOML: {error}; correct that line") from error
+        cure = "correct that line"
+        if "\\" in str(error) or "hex value" in str(error):
+            cure = "write paths with / in place of \\"
+        raise DepthforestError(f"{path} is not valid TOML: {error}; {cure}") from error
 
 
 def check(schema: type[Settings], table: Any, where: str | Path) -> Settings:

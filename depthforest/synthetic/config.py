@@ -1,5 +1,7 @@
 """The `[data]` table of a config: what the generator draws, and how often."""
 
+import logging
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -163,13 +165,18 @@ class Rooms(Section):
     short_range_share: Share = 0.1
 
 
+def _expand_home(path: Path) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises for an unknown user)
+
+
 class DataConfig(Section):
     """docs/synthetic-data.md describes each key."""
 
     frames: Annotated[int, Field(ge=1, le=50_000_000, strict=True)] = 2000
     seed: Annotated[int, Field(ge=0, lt=2**63, strict=True)] = 0
     split: Split = "train"
-    bvh_folder: Path | None = None
+    bvh_folder: Annotated[Path, AfterValidator(_expand_home)] | None = None
+    prior_in_all_splits: Annotated[bool, Field(strict=True)] = False
 
     bodies: Annotated[int, Field(ge=1, le=20_000, strict=True)] = 2000
     child_share: Share = 0.12
@@ -203,10 +210,21 @@ class DataConfig(Section):
         return self
 
     def relative_to(self, folder: Path) -> Self:
-        """These settings, with `bvh_folder` taken from the folder that holds the config."""
+        """These settings, with `bvh_folder` resolved against the folder that holds the config.
+
+        If there is no such folder, the shipped pose prior takes its place, with a warning.
+        """
         if self.bvh_folder is None:
             return self
-        return self.model_copy(update={"bvh_folder": (folder / self.bvh_folder).resolve()})
+        motion = (folder / self.bvh_folder).resolve()
+        if motion.exists():
+            return self.model_copy(update={"bvh_folder": motion})
+        logging.getLogger("depthforest").warning(
+            "depthforest: bvh_folder %s does not exist, so poses come from the shipped pose prior "
+            "and results will differ; docs/synthetic-data.md says which motion capture to fetch",
+            motion,
+        )
+        return self.model_copy(update={"bvh_folder": None, "prior_in_all_splits": True})
 
     def random_sensor(self, rng: np.random.Generator, fixed_share: float = 0.5) -> Sensor:
         strength = between(rng, *self.sensor_strength)

@@ -1,35 +1,50 @@
 """Rendering a config's frames into a folder of shards, on every core."""
 
-import multiprocessing
-import signal
-import zlib
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from collections.abc import Iterator
+from concurrent.futures import as_completed
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
 from depthforest.errors import DepthforestError
+from depthforest.processes import process_pool
 from depthforest.synthetic.config import DataConfig
-from depthforest.synthetic.people.bvh import bvh_files
+from depthforest.synthetic.people.bvh import bvh_checksum
+from depthforest.synthetic.render import LabelledFrame
+from depthforest.synthetic.scenes.rooms import CAMERA
+from depthforest.synthetic.scenes.varied import varied_shots
 from depthforest.synthetic.shards import SUFFIX, read_shard, write_shard
 from depthforest.synthetic.single import render_single
 
 SHARD_FRAMES = 500
+VIEWS_A_ROOM = 4
+_OPTIONAL_KEYS = ("rooms", "prior_in_all_splits")
+"""Left out of a recipe while unused, so that folders made without them can still be finished."""
 
 
 def recipe_of(config: DataConfig) -> dict[str, Any]:
-    """The settings, with a checksum of the motion capture in place of where it lies."""
-    recipe = config.model_dump(mode="json", exclude={"bvh_folder", "rooms"})
+    """The settings, with a checksum of the motion capture in place of its path."""
+    unused = {key for key in _OPTIONAL_KEYS if not getattr(config, key)}
+    recipe = config.model_dump(mode="json", exclude={"bvh_folder", *unused})
     if config.bvh_folder:
-        recipe["bvh_crc32"] = 0
-        for path in bvh_files(config.bvh_folder, config.split):
-            recipe["bvh_crc32"] = zlib.crc32(path.read_bytes(), recipe["bvh_crc32"])
+        recipe["bvh_crc32"] = bvh_checksum(config.bvh_folder, config.split)
     return recipe
 
 
+def render_frames(config: DataConfig, indexes: range) -> Iterator[LabelledFrame]:
+    """Whole rooms if the config has a `[data.rooms]` table, and otherwise single people."""
+    if not config.rooms:
+        yield from (render_single(config, index) for index in indexes)
+        return
+    for room, in_room in groupby(indexes, lambda index: index // VIEWS_A_ROOM):
+        shots = list(varied_shots(config, room, [CAMERA] * VIEWS_A_ROOM))
+        yield from (shots[index % VIEWS_A_ROOM].frame() for index in in_room)
+
+
 def _render_shard(config: DataConfig, recipe: dict[str, Any], path: Path, indexes: range) -> int:
-    write_shard(path, (render_single(config, index) for index in indexes), recipe)
+    write_shard(path, render_frames(config, indexes), recipe)
     return len(indexes)
 
 
@@ -42,7 +57,7 @@ def generate(config: DataConfig, folder: Path, workers: int, overwrite: bool = F
             f"{folder} holds frames of other settings; choose another --out, or pass --overwrite"
         )
     # Faults in the motion capture show before anything is deleted, and kernels compile once.
-    render_single(config, 0)
+    next(render_frames(config, range(1)))
     folder.mkdir(parents=True, exist_ok=True)
     for path in existing if overwrite else ():
         path.unlink()
@@ -58,12 +73,7 @@ def generate(config: DataConfig, folder: Path, workers: int, overwrite: bool = F
             for job in jobs:
                 progress.update(_render_shard(*job))
             return missing
-        # Workers ignore Ctrl-C, and finish the shard in hand.
-        spawn, deaf = multiprocessing.get_context("spawn"), (signal.SIGINT, signal.SIG_IGN)
-        pool = ProcessPoolExecutor(min(workers, len(jobs)), spawn, signal.signal, deaf)
-        try:
+        with process_pool(min(workers, len(jobs))) as pool:
             for done in as_completed([pool.submit(_render_shard, *job) for job in jobs]):
                 progress.update(done.result())
-        finally:
-            pool.shutdown(cancel_futures=True)
     return missing

@@ -3,11 +3,12 @@ import pytest
 
 from depthforest.errors import DepthforestError
 from depthforest.skeleton import BONES, JOINT
-from depthforest.synthetic.config import DataConfig
-from depthforest.synthetic.people.bvh import bvh_files, read_bvh, split_of
+from depthforest.synthetic.config import DataConfig, read_data_config
+from depthforest.synthetic.people.bvh import bvh_checksum, bvh_files, read_bvh, split_of
 from depthforest.synthetic.people.figure import random_body, random_pose
 from depthforest.synthetic.people.library import joints_of
 from depthforest.synthetic.people.motion import play_bvh
+from depthforest.synthetic.single import render_single
 
 pybvh = pytest.importorskip("pybvh")
 
@@ -63,13 +64,26 @@ UP = {"LeftArm": (90, 0, 0), "RightUpLeg": (0, 0, -90)}
         bvh_text([UP]),
         bvh_text([{}, UP]),
         bvh_text([UP], prefix="mixamorig:"),
+        *(bvh_text([UP], prefix=each) for each in ("Character1_", "mixamorig_", "mixamorig")),
         bvh_text([UP]).replace("\n", "\r\n"),
         "\ufeff" + bvh_text([UP]),
         bvh_text([{"LeftShoulder": (90, 0, 0), "RightHip": (0, 0, -90)}], BIOVISION),
         bvh_text([UP | {"LeftArm": (135, 0, 0)}], arm=(20, -20, 0)),
         bvh_text([UP | {"LeftArm": (0, -90, 0)}], z_up=True),
     ],
-    ids=["rest", "t-pose", "mixamo", "crlf", "bom", "biovision", "a-pose", "z-up"],
+    ids=[
+        "rest",
+        "t-pose",
+        "mixamo",
+        "character1_",
+        "mixamorig_",
+        "mixamorig",
+        "crlf",
+        "bom",
+        "biovision",
+        "a-pose",
+        "z-up",
+    ],
 )
 def test_skeletons_of_many_styles_give_the_same_pose(text, tmp_path):
     poses, _, fps = read_bvh(saved(tmp_path, text))
@@ -122,9 +136,50 @@ def test_poses_come_from_the_folder_of_the_split(tmp_path):
     body = random_body(config, rng)
     joints = body.posed(random_pose(config, body, "plain", rng)).joints
     assert direction(joints, "left_shoulder", "left_wrist")[1] > 0.95
-    other = "test" if config.split == "train" else "train"
-    with pytest.raises(DepthforestError, match='split = "all"'):
-        random_pose(DataConfig(split=other, **settings), body, "plain", rng)
+
+
+def test_a_split_without_subjects_uses_every_file_and_says_so_once(tmp_path, caplog):
+    path = saved(tmp_path, bvh_text([UP]), "me_1.bvh")
+    assert split_of(path) != "validation"
+    assert bvh_files(tmp_path, "all") == [path] and not caplog.messages
+    for index in range(2):
+        render_single(DataConfig(split="validation", bvh_folder=tmp_path, bodies=1), index)
+    assert bvh_files(tmp_path, "validation") == [path]
+    (message,) = caplog.messages
+    assert "no subject for the validation split" in message
+
+
+def test_the_checksum_follows_the_contents_and_not_the_place(tmp_path):
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        saved(tmp_path / name, bvh_text([UP]))
+    assert bvh_checksum(tmp_path / "a", "all") == bvh_checksum(tmp_path / "b", "all")
+    saved(tmp_path / "b", bvh_text([{}]))
+    assert bvh_checksum(tmp_path / "a", "all") != bvh_checksum(tmp_path / "b", "all")
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    for variable in "HOME", "USERPROFILE":
+        monkeypatch.setenv(variable, str(tmp_path))
+    (tmp_path / "motion").mkdir()
+    config = saved(tmp_path, '[data]\nbvh_folder = "~/motion"', "a.toml")
+    assert read_data_config(config).bvh_folder == (tmp_path / "motion").resolve()
+
+
+def test_a_path_with_backslashes_gets_its_cure(tmp_path):
+    for path in r"C:\Users\me", r"D:\motion":
+        with pytest.raises(DepthforestError, match="write paths with /"):
+            read_data_config(saved(tmp_path, f'[data]\nbvh_folder = "{path}"', "a.toml"))
+
+
+def test_the_prior_stands_in_for_a_missing_folder(tmp_path, caplog):
+    text = '[data]\nbvh_folder = "nowhere"\nsplit = "test"\nbodies = 1\npose_sources = {bvh = 1}'
+    config = read_data_config(saved(tmp_path, text, "a.toml"))
+    assert "nowhere does not exist" in caplog.text
+    from_prior = DataConfig(pose_sources={"prior": 1})
+    body = random_body(config, np.random.default_rng(0))
+    poses = [random_pose(c, body, "active", np.random.default_rng(1)) for c in (config, from_prior)]
+    assert np.array_equal(*poses)
 
 
 def test_a_recorded_sequence_keeps_its_limb_directions(shared):

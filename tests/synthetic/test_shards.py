@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,7 @@ from PIL import Image
 from depthforest.archive import write_archive
 from depthforest.errors import DepthforestError
 from depthforest.synthetic import dataset
-from depthforest.synthetic.config import DataConfig
+from depthforest.synthetic.config import DataConfig, read_data_config
 from depthforest.synthetic.render import render
 from depthforest.synthetic.sensors import Sensor
 from depthforest.synthetic.shards import KIND, read_frames, read_shard, write_shard
@@ -76,3 +77,34 @@ def test_generate_writes_a_set_and_guards_it(cli, tmp_path):
     assert contents(folder) == before
     assert cli("generate", config, "--overwrite").returncode == 0
     assert len(list(read_frames(folder))) == 3
+
+
+def test_a_rooms_table_gives_whole_rooms_whatever_the_shard_size(tmp_path, monkeypatch):
+    config = DataConfig(frames=6, bodies=4, rooms={"people": 2})
+    monkeypatch.setattr(dataset, "SHARD_FRAMES", 3)
+    dataset.generate(config, tmp_path, workers=1)
+    rendered = dataset.render_frames(config, range(6))
+    for stored, frame in zip(read_frames(tmp_path), rendered, strict=True):
+        assert np.array_equal(stored.depth_mm, frame.depth_mm)
+        assert len(stored.joints) >= 2 and stored.depth_mm[stored.owners == 0].any()
+
+
+def test_the_recipe_of_a_version_1_folder_is_still_recognised():
+    sample = TESTS.parent / "data/synthetic/sample"
+    recipe = dataset.recipe_of(read_data_config(sample / "sample.toml"))
+    assert recipe == {"exercise_share": 0.0} | read_shard(sample / "000000.shard").recipe
+
+
+def test_the_manuals_example_runs(monkeypatch, capsys):
+    """Release 1 documented the same three imports."""
+    monkeypatch.chdir(TESTS.parent)
+    manual = Path("docs/synthetic-data.md").read_text(encoding="utf-8")
+    for line in (
+        "from depthforest.synthetic.config import DataConfig",
+        "from depthforest.synthetic.shards import read_frames",
+        "from depthforest.synthetic.single import render_single",
+    ):
+        assert line in manual
+    for example in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
+        exec(example, {})
+    assert capsys.readouterr().out.count("Camera(") == 10

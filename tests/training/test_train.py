@@ -101,7 +101,7 @@ def test_a_cluster_that_loses_a_worker_makes_the_same_model(trained, tmp_path):
         ("depth = 7", "depth = 0", "stages.0.depth = 0"),
         ("frames = 1100", "frames = 3", "data.frames is 3"),
         ("[data]", "version = 2\n[data]", "version = 2"),
-        ("bodies = 20", 'bvh_folder = "nowhere"', "nowhere"),
+        ("bodies = 20", 'bvh_folder = "."', "no .bvh files"),
         ("[data]", "[data", "not valid TOML"),
     ],
 )

@@ -1,10 +1,13 @@
 """Poses from BVH motion capture, carried over to the rig."""
 
+import logging
+import multiprocessing
 import re
 import shutil
 import warnings
 import zlib
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -40,22 +43,44 @@ def split_of(path: Path) -> str:
 
 
 def bvh_files(folder: Path, split: str) -> list[Path]:
-    """The files of a split, in a folder and those under it."""
-    files = sorted(path for path in folder.rglob("[!.]*") if path.suffix.lower() == ".bvh")
+    """The files of a split in a folder and its subfolders, or all of them if the split has none."""
+    files = [path for path in folder.rglob("[!.]*") if path.suffix.lower() == ".bvh"]
+    files.sort(key=lambda path: path.parts)  # Windows would otherwise ignore case.
     if not files:
         raise DepthforestError(
             f"there are no .bvh files in {folder}; put motion capture there, or take bvh_folder "
             "out of the config to use the shipped poses"
         )
-    files = [path for path in files if split in ("all", split_of(path))]
-    if not files:
-        raise DepthforestError(f'no subject in {folder} is in the {split} split; set split = "all"')
-    return files
+    in_split = [path for path in files if split in ("all", split_of(path))]
+    if not in_split and not multiprocessing.parent_process():
+        _warn_of_shared_motion(folder, split)
+    return in_split or files
+
+
+@cache
+def _warn_of_shared_motion(folder: Path, split: str) -> None:
+    logging.getLogger("depthforest").warning(
+        "depthforest: %s has no subject for the %s split, so that split uses all its files, and "
+        "scores on it will be optimistic; add subjects, named SUBJECT_TRIAL.bvh, to hold some out",
+        folder,
+        split,
+    )
+
+
+def bvh_checksum(folder: Path, split: str) -> int:
+    """The CRC-32 of the contents of a split's files, for use in a cache key."""
+    checksum = 0
+    for path in bvh_files(folder, split):
+        checksum = zlib.crc32(path.read_bytes(), checksum)
+    return checksum
 
 
 def _match_bones(names: list[str], parents: list[int], path: Path) -> np.ndarray:
     """For each of the rig's bones, the file's joint that turns it."""
     plain = [re.sub(r"^.*:|[\W_]", "", name).lower() for name in names]
+    # Exporters put one prefix on every joint, as in "Character1_Head" or "mixamorigHead".
+    head = min((name for name in plain if name.endswith("head")), key=len, default="")
+    plain = [name.removeprefix(head.removesuffix("head")) for name in plain]
 
     def find(bone: str, candidates: list[str]) -> int:
         for candidate in candidates:

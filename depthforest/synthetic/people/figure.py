@@ -75,8 +75,8 @@ def _base_pose(config: DataConfig, posture: str, rng: np.random.Generator) -> np
         weights[0] *= 3
     if not len(recorded):
         weights[1:] = 0.0, sources.bvh + sources.prior
-    if config.split in ("validation", "test"):  # The prior was fitted to training subjects.
-        weights[2] = 0.0
+    if config.split in ("validation", "test") and not config.prior_in_all_splits:
+        weights[2] = 0.0  # The prior was fitted to training subjects.
     source = choose(rng, weights)
     if source == 0:
         return stance(posture, rng)
