@@ -4,7 +4,7 @@ import signal
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGALRM")
+_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK", "SIGALRM")
 _SIGNALS = [number for number in signal.Signals if number.name in _NAMES]
 _PATIENCE_S = 3
 # Windows has no alarm; there it takes a second Ctrl-C.
@@ -12,7 +12,7 @@ _alarm = getattr(signal, "alarm", lambda seconds: 0)
 
 
 class Interrupts:
-    """Turns Ctrl-C, SIGTERM and SIGHUP into KeyboardInterrupt, but not in mid-write.
+    """Turns Ctrl-C, Ctrl-Break, SIGTERM and SIGHUP into KeyboardInterrupt, between writes.
 
     A write can be stuck on a pipe that nobody reads, so it gets only a few seconds to finish.
     """
@@ -50,7 +50,7 @@ class Interrupts:
             raise KeyboardInterrupt
 
     def ignore(self) -> None:
-        """From here on the outputs are being closed, which an impatient user must not spoil."""
+        """Ignore further signals, so that a second Ctrl-C cannot interrupt closing the files."""
         _alarm(0)
         for number in _SIGNALS:
             signal.signal(number, signal.SIG_IGN)

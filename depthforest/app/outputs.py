@@ -1,12 +1,12 @@
-"""From the names that a user gives to open sinks, without harming any existing file."""
+"""Turns `--out` names into open sinks, and protects existing files until the run has started."""
 
 import errno
 import os
 import re
 import shutil
-import tempfile
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -36,7 +36,11 @@ _KINDS = {
     VIEW_3D: "app.view3d.View3dSink",
 }
 _ONE_PERSON = (".bvh", ".trc", ".c3d")
+# A run stops while this much is free, so that the files can still be finished.
 _SPARE_BYTES = 2**21
+# With the frame that may be in progress, a kill loses under a second of the take.
+_FLUSH_INTERVAL_S = 0.8
+_SOURCE_LOST_S = 1.0
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ class Output:
     key: str
     kind: Callable[[Any, Take], Sink]
     path: Path | None
+    overwrite: bool = False
 
     def open(self, take: Take) -> Sink:
         if self.path and ID_FIELD in self.path.name:
@@ -64,8 +69,9 @@ def plan_outputs(
         path = Path(name).expanduser() if key.startswith(".") else None
         if path:
             _check_path(path, key, inputs, overwrite)
-        module, _, kind = _KINDS[key].rpartition(".")
-        output = Output(name, key, getattr(import_module(f"depthforest.{module}"), kind), path)
+        module, _, class_name = _KINDS[key].rpartition(".")
+        kind = getattr(import_module(f"depthforest.{module}"), class_name)
+        output = Output(name, key, kind, path, overwrite)
         if outputs.setdefault(path.resolve() if path else name, output) is not output:
             raise DepthforestError(f"the output {name} is given twice; give it once")
     return sorted(outputs.values(), key=lambda output: list(_KINDS).index(output.key))
@@ -85,16 +91,20 @@ def _key(name: str) -> str:
     return key
 
 
+def _existing_files(path: Path) -> list[Path]:
+    """The files that an output would replace. A name with `{id}` may match several."""
+    if ID_FIELD not in path.name:
+        return [path] if path.exists() else []
+    pattern = re.escape(path.name).replace(re.escape(ID_FIELD), r"\d+(-\d+)?")
+    return [old for old in path.parent.glob("*") if re.fullmatch(pattern, old.name)]
+
+
 def _check_path(path: Path, suffix: str, inputs: Sequence[Path], overwrite: bool) -> None:
-    taken = [path]
-    if ID_FIELD in str(path):
-        if suffix not in _ONE_PERSON or ID_FIELD in str(path.parent):
-            raise DepthforestError(
-                f"{path}: {ID_FIELD} goes only in the name of a {', '.join(_ONE_PERSON)} file"
-            )
-        pattern = re.escape(path.name).replace(re.escape(ID_FIELD), r"\d+(-\d+)?")
-        taken = [old for old in path.parent.glob("*") if re.fullmatch(pattern, old.name)]
-    for old in filter(Path.exists, taken):
+    if ID_FIELD in str(path) and (suffix not in _ONE_PERSON or ID_FIELD in str(path.parent)):
+        raise DepthforestError(
+            f"{path}: {ID_FIELD} goes only in the name of a {', '.join(_ONE_PERSON)} file"
+        )
+    for old in filter(Path.exists, _existing_files(path)):
         for given in filter(Path.exists, inputs):
             if old.samefile(given) or given.resolve() in old.resolve().parents:
                 raise DepthforestError(f"{old} is an input, or inside one; choose another name")
@@ -104,83 +114,134 @@ def _check_path(path: Path, suffix: str, inputs: Sequence[Path], overwrite: bool
             raise DepthforestError(f"{old} exists; choose another name, or add --overwrite")
 
 
-class _Reserve:
-    """Disk space held in a nameless file, and given back just before a sink is closed.
+def _check_writable(path: Path) -> None:
+    """Try the folder and any existing files, without changing them."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    for old in _existing_files(path):
+        old.open("r+b").close()
+    # Not tempfile, which on Windows retries billions of names in an unwritable folder.
+    probe = path.resolve().with_name(f".depthforest.{os.getpid()}.probe")
+    probe.touch()
+    probe.unlink()
+    _check_free_space(path)
 
-    MP4, MCAP and npz are only valid once their end is written, which a full disk would prevent.
-    """
 
-    def __init__(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        self._folder = folder
-        self._file = tempfile.TemporaryFile(dir=folder, buffering=0)  # noqa: SIM115
-
-    def keep(self, size: int) -> None:
-        """Hold more than `size`, and stop while a frame still fits, not halfway through one."""
-        while self._file.tell() <= size + _SPARE_BYTES // 2:
-            self._file.write(bytes(_SPARE_BYTES // 16))
-        if shutil.disk_usage(self._folder).free < _SPARE_BYTES:
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-
-    def close(self) -> None:
-        self._file.close()
+def _check_free_space(path: Path) -> None:
+    if shutil.disk_usage(path.parent).free < _SPARE_BYTES:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
 @contextmanager
-def _blaming(output: Output) -> Iterator[None]:
+def _replacing(path: Path) -> Iterator[None]:
+    """Move any existing file aside. Delete it if the block succeeds, or else put it back."""
+    path = path.resolve()
+    backup = path.with_name(f".{path.name}.{os.getpid()}.old") if path.exists() else None
+    if backup:
+        path.rename(backup)
+    try:
+        yield
+    except BaseException:
+        if backup:
+            backup.replace(path)
+        else:
+            path.unlink(missing_ok=True)
+        raise
+    if backup:
+        backup.unlink()
+
+
+@contextmanager
+def _naming_errors(output: Output) -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:
         raise
     except OSError as error:
         raise DepthforestError(
-            f"cannot write {output.name}: {error.strerror or error}; check the folder and its "
-            "free space. Frames already written are kept"
+            f"cannot write {output.name}: {error.strerror or error}; check its permissions, its "
+            "folder and the free space. What was already written is kept"
         ) from error
 
 
 class Outputs(Sink):
-    """Several sinks as one. Every one is closed, even if another fails."""
+    """Several sinks as one. Every one is closed, even if another fails.
+
+    Files are opened at the first frame, and old ones are deleted only once every output has taken
+    that frame. So a run that fails to start changes no file.
+    """
 
     def __init__(self, outputs: Sequence[Output], take: Take) -> None:
-        self._open: list[tuple[Output, Sink, _Reserve | None]] = []
+        self._outputs, self._take = outputs, take
+        self._sinks: dict[Output, Sink] = {}
+        self._flushed_time: float | None = None
+        self._active_at = time.monotonic()
+        for output in outputs:
+            if output.path:
+                with _naming_errors(output):
+                    _check_writable(output.path)
         with ExitStack() as stack:
-            # Files come last: a bad address or a missing display should not cost an old file.
-            reserves = {}
-            for output in outputs:
-                if output.path:
-                    with _blaming(output):
-                        reserves[output] = stack.enter_context(
-                            closing(_Reserve(output.path.parent))
-                        )
-                        reserves[output].keep(0)
-            for output in sorted(outputs, key=lambda output: output.path is not None):
-                with _blaming(output):
-                    sink = output.open(take)
-                stack.callback(self._close, output, sink)
-                self._open.append((output, sink, reserves.get(output)))
-            self._stack = stack.pop_all()
-        self._open.sort(key=lambda entry: outputs.index(entry[0]))
+            stack.callback(self._close_quietly)
+            self._open([output for output in outputs if not output.path])
+            stack.pop_all()
 
     def write(self, frame: TrackedFrame) -> None:
-        for output, sink, _ in self._open:
-            with _blaming(output):
-                sink.write(frame)
-        for output, sink, reserve in self._open:
-            if reserve:
-                with _blaming(output):
-                    reserve.keep(sink.closing_bytes)
+        if self._flushed_time is None:
+            self._start_files(frame)
+        else:
+            self._write(frame)
+        self._active_at = time.monotonic()
 
     def poll(self, prompt: str | None) -> bool:
-        holding = [sink.poll(prompt) for _, sink, _ in self._open]
-        return any(holding)
-
-    def _close(self, output: Output, sink: Sink) -> None:
-        for *_, reserve in self._open:
-            if reserve:
-                reserve.close()
-        with _blaming(output):
-            sink.close()
+        paused = any([sink.poll(prompt) for sink in self._sinks.values()])
+        now = time.monotonic()
+        if paused:
+            self._active_at = now
+        elif now - self._active_at > max(_SOURCE_LOST_S, 3 / self._take.fps):
+            self._active_at = now
+            for sink in self._sinks.values():
+                sink.source_lost()
+        return paused
 
     def close(self) -> None:
-        self._stack.close()
+        with ExitStack() as stack:
+            for output in list(self._sinks):
+                stack.enter_context(_naming_errors(output))
+                stack.callback(self._sinks.pop(output).close)
+
+    def _open(self, outputs: Sequence[Output]) -> None:
+        for output in outputs:
+            with _naming_errors(output):
+                self._sinks[output] = output.open(self._take)
+
+    def _start_files(self, frame: TrackedFrame) -> None:
+        files = {output: output.path for output in self._outputs if output.path}
+        with ExitStack() as replacements, ExitStack() as on_failure:
+            for output, path in files.items():
+                # Again, because another run may have made the file while the tracker started.
+                _check_path(path, output.key, (), output.overwrite)
+                with _naming_errors(output):
+                    replacements.enter_context(_replacing(path))
+            on_failure.callback(self._close_quietly)
+            self._open(list(files))
+            self._write(frame)
+            on_failure.pop_all()
+
+    def _write(self, frame: TrackedFrame) -> None:
+        last = self._flushed_time
+        flush = last is None or not 0 <= frame.time - last < _FLUSH_INTERVAL_S
+        for output in self._outputs:
+            with _naming_errors(output):
+                self._sinks[output].write(frame)
+        for output in self._outputs:
+            with _naming_errors(output):
+                if flush:
+                    self._sinks[output].flush()
+                if output.path:
+                    _check_free_space(output.path)
+        if flush:
+            self._flushed_time = frame.time
+
+    def _close_quietly(self) -> None:
+        """Close after a failure, which is the one to report."""
+        with suppress(DepthforestError, OSError):
+            self.close()

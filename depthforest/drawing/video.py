@@ -1,18 +1,28 @@
 """Video and GIF files, written a picture at a time so that memory stays flat."""
 
 import struct
+from contextlib import closing
+from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 from PIL import GifImagePlugin, Image
 
 from depthforest.errors import DepthforestError
-from depthforest.growing_file import GrowingFile
+from depthforest.growing_file import GrowingFile, StagedFile
 
-# OpenCV's wheels have no H.264 encoder.
-_CODECS = {".mp4": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}
-VIDEO_SUFFIXES = (*_CODECS, ".gif")
+# Container, codec, pixel format and muxer options. Each file plays without its final index: an MP4
+# is written in fragments of half a second, and becomes an ordinary MP4 when it is closed.
+_MP4_FRAGMENTS = {"movflags": "hybrid_fragmented+empty_moov", "frag_duration": "500000"}
+_MOVIE_FORMATS = {
+    ".mp4": ("mp4", "mpeg4", "yuv420p", _MP4_FRAGMENTS),
+    ".mkv": ("matroska", "mpeg4", "yuv420p", {"cluster_time_limit": "500"}),
+    ".avi": ("avi", "mjpeg", "yuvj420p", {}),
+}
+_CONSTANT_QUALITY = {"qmin": "3", "qmax": "3"}
+VIDEO_SUFFIXES = (*_MOVIE_FORMATS, ".gif")
 # Browsers slow a GIF's frames that are shorter than this to 100 ms.
 _LEAST_CENTISECONDS = 2
 _LOOP_FOR_EVER = b"!\xff\x0bNETSCAPE2.0\x03\x01\0\0\0"
@@ -58,35 +68,47 @@ class _Gif:
 
 
 class _Movie:
+    """Encodes with FFmpeg, through PyAV."""
+
     def __init__(self, path: Path, fps: float) -> None:
-        self._path = path
-        self._fps = fps
-        self._writer: cv2.VideoWriter | None = None
+        import av  # Slow to import, and most runs write no video.
+
+        container, codec, pixels, options = _MOVIE_FORMATS[path.suffix.lower()]
+        self._file = StagedFile(path)
+        # "bitexact" leaves out random ids, so that equal pictures give equal files.
+        options = {**options, "flush_packets": "1", "fflags": "+bitexact"}
+        self._container = av.open(self._file, "w", container, container_options=options)
+        # MPEG-4 stores the rate as a fraction of two 16-bit numbers.
+        rate = 1 / Fraction(1 / min(fps, 1000)).limit_denominator(60_000)
+        self._stream: Any = self._container.add_stream(codec, rate, _CONSTANT_QUALITY)
+        self._stream.pix_fmt, self._stream.thread_count = pixels, 1
+        self._to_frame = av.VideoFrame.from_ndarray
+        self._last: Any = None
+        self._count = 0
 
     def write(self, picture: np.ndarray) -> None:
         # The encoders halve the resolution of colour, so both sides must be even.
         rows, columns = picture.shape[:2]
         picture = cv2.copyMakeBorder(picture, 0, rows % 2, 0, columns % 2, cv2.BORDER_REPLICATE)
-        if self._writer is None:
-            codec = cv2.VideoWriter.fourcc(*_CODECS[self._path.suffix.lower()])
-            # An absolute path, or FFmpeg takes a name with a colon for a protocol.
-            name, size = str(self._path.absolute()), picture.shape[1::-1]
-            self._writer = cv2.VideoWriter(name, cv2.CAP_FFMPEG, codec, round(self._fps, 2), size)
-        if not self._writer.isOpened():
-            raise DepthforestError(f"cannot start the video {self._path}; check the path")
-        self._last = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
+        if self._last is None:
+            self._stream.height, self._stream.width = picture.shape[:2]
+        self._last = self._to_frame(picture, "rgb24")
         self.hold(1)
 
     def hold(self, frames: int) -> None:
         """Show the last picture for this many more frames."""
-        for _ in range(frames):
-            # OpenCV 4 reports nothing here.
-            if self._writer is not None and self._writer.write(self._last) is False:
-                raise DepthforestError(f"cannot add to {self._path}; check the free space")
+        for _ in range(frames if self._last is not None else 0):
+            self._last.pts = self._count
+            self._count += 1
+            self._container.mux(self._stream.encode(self._last))
+        self._file.commit()
 
     def close(self) -> None:
-        if self._writer is not None:
-            self._writer.release()
+        with closing(self._file):
+            if self._last is not None:
+                self._container.mux(self._stream.encode())
+            self._container.close()
+            self._file.commit()
 
 
 def open_video(path: Path, fps: float) -> _Gif | _Movie:
@@ -96,5 +118,4 @@ def open_video(path: Path, fps: float) -> _Gif | _Movie:
     """
     if path.suffix.lower() not in VIDEO_SUFFIXES:
         raise DepthforestError(f"{path} is not a video name; end it in {', '.join(VIDEO_SUFFIXES)}")
-    path.parent.mkdir(parents=True, exist_ok=True)
     return _Gif(path, fps) if path.suffix.lower() == ".gif" else _Movie(path, fps)

@@ -1,4 +1,4 @@
-"""What a sink is told: the `Take` once, then a `TrackedFrame` at a time."""
+"""The interface of an output: it gets a `Take` when opened, then one `TrackedFrame` at a time."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -14,29 +14,33 @@ GUESSED_DEPTH = "depth is a guess from a colour picture, so distances are not me
 
 @dataclass(frozen=True)
 class Take:
-    """What holds for a whole run."""
+    """The facts that stay the same for a whole run."""
 
     camera: Camera
     fps: float
-    """The rate of formats that have a fixed one."""
+    """The frame rate for formats that need a fixed one."""
     budget_s: float
     coordinates: str = "camera"
     mirrored: bool = False
     live: bool = False
     guessed_depth: bool = False
     description: str = ""
+    start_ns: int | None = None
+    """A ROS source's stamp at time 0."""
+    frame_id: str | None = None
+    """A ROS source's name for the camera's optical frame."""
 
 
 @dataclass(frozen=True, eq=False)
 class TrackedFrame:
-    """One frame's results. The costly ones are worked out only if a sink asks."""
+    """One frame's results. Body part labels are costly, and are computed only if a sink asks."""
 
     index: int
     time: float
     people: Sequence[Person]
     """In the take's coordinates."""
     floor: Floor
-    """Seen or assumed."""
+    """The detected floor, or a guess if none has been detected."""
     depth_mm: np.ndarray
     classify: Callable[[], np.ndarray]
     to_pixels: Callable[[Person], np.ndarray]
@@ -58,16 +62,19 @@ class Quit(Exception):
 
 
 class Sink:
-    """An output. It is valid after `close`, whichever `write` failed before."""
-
-    closing_bytes = 0
-    """Disk space that `close` will need."""
+    """An output. A file must stay readable if any call fails or the process is killed."""
 
     def write(self, frame: TrackedFrame) -> None:
         raise NotImplementedError
 
+    def flush(self) -> None:
+        """Write out any buffered frames. Called at least once in each second of the take."""
+
+    def source_lost(self) -> None:
+        """Called about once a second while the source sends no frames."""
+
     def poll(self, prompt: str | None) -> bool:
-        """Attend to the user between frames. True holds the next frame back."""
+        """Handle a window's input between frames. Return True to pause the source."""
         return False
 
     def close(self) -> None:

@@ -1,7 +1,9 @@
 """JSON Lines: a line a frame, to a file or to standard output."""
 
+import errno
 import json
 import os
+import stat
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -90,8 +92,11 @@ class StandardOutputSink(Sink):
         try:
             while sent < len(line):
                 sent += os.write(_STANDARD_OUTPUT, line[sent:])
-        except OSError:
-            # Redirected to a file on a full disk, the half line can still be taken back.
+        except OSError as error:
+            # Windows reports a pipe whose reader has gone as "Invalid argument".
+            if error.errno == errno.EINVAL and stat.S_ISFIFO(os.fstat(_STANDARD_OUTPUT).st_mode):
+                raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE)) from error
+            # If the output is a file on a full disk, remove the incomplete line.
             with suppress(OSError):
                 if sent:
                     os.ftruncate(_STANDARD_OUTPUT, os.lseek(_STANDARD_OUTPUT, -sent, os.SEEK_CUR))

@@ -1,83 +1,92 @@
-"""NumPy arrays with a row for each person in each frame.
+"""NumPy's npz: arrays with a row for each person in each frame."""
 
-A zip's members cannot grow side by side, so rows wait in nameless files until the end.
-"""
-
-import shutil
-import tempfile
+import io
 import zipfile
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import IO, Any
 
 import numpy as np
 
-from depthforest.archive import written_whole
+from depthforest.growing_file import ColumnFile
 from depthforest.sinks.base import Sink, Take, TrackedFrame
 from depthforest.skeleton import JOINT_COUNT, JOINT_NAMES
 
 VERSION = 1
+_FRAME_COLUMNS = {
+    "time": np.dtype("<f8"),
+    "floor_up": np.dtype(("<f4", (3,))),
+    "floor_height": np.dtype("<f4"),
+}
+_PERSON_COLUMNS = {
+    "id": np.dtype("<i8"),
+    "joints": np.dtype(("<f4", (JOINT_COUNT, 3))),
+    "confidence": np.dtype(("<f4", (JOINT_COUNT,))),
+    "states": np.dtype(("|u1", (JOINT_COUNT,))),
+    "rotations": np.dtype(("<f4", (JOINT_COUNT, 4))),
+    "posture": np.dtype("<U8"),
+    "height": np.dtype("<f4"),
+    "velocity": np.dtype(("<f4", (3,))),
+    "facing": np.dtype(("<f4", (3,))),
+}
 
 
-class _Column:
-    def __init__(self, folder: Path, dtype: str, *shape: int) -> None:
-        self._spool = tempfile.TemporaryFile(dir=folder, buffering=0)  # noqa: SIM115
-        self._dtype, self._shape = dtype, shape
+class _NpzFile(ColumnFile):
+    """An uncompressed zip of `.npy` members. NumPy ignores the spare room after an array."""
 
-    def extend(self, rows: list) -> int:
-        data = rest = np.array(rows, self._dtype).tobytes()
-        while rest:
-            rest = rest[self._spool.write(rest) :]
-        return len(data)
+    def __init__(self, path: Path, constants: Mapping[str, Any]) -> None:
+        super().__init__(path, _FRAME_COLUMNS | {"frame": np.dtype("<i8")} | _PERSON_COLUMNS)
+        self._constants = constants
 
-    def move_into(self, archive: zipfile.ZipFile, name: str, rows: int) -> None:
-        """Only the first `rows` count: a failed write may have left more."""
-        header = {"descr": self._dtype, "fortran_order": False, "shape": (rows, *self._shape)}
-        with self._spool, archive.open(_entry(name), "w", force_zip64=True) as member:
-            self._spool.truncate(rows * np.empty(self._shape, self._dtype).nbytes)
-            self._spool.seek(0)
-            np.lib.format.write_array_header_1_0(member, header)
-            shutil.copyfileobj(self._spool, member)
+    def _write_file(self, file: IO[bytes], capacities: Mapping[str, int]) -> dict[str, int]:
+        offsets = {}
+        # A bare ZipInfo has a fixed date, so that equal contents give equal bytes.
+        with zipfile.ZipFile(file, "w") as archive:
+            for name, value in self._constants.items():
+                with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
+                    np.save(member, np.array(value))
+            for name, capacity in capacities.items():
+                with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+                    member.write(self._npy_header(name))
+                    offsets[name] = file.tell()
+                    self._copy_column(name, member, capacity)
+        return offsets
 
+    def _headers(self) -> Iterator[tuple[int, bytes]]:
+        for name, offset in self._offsets.items():
+            header = self._npy_header(name)
+            yield offset - len(header), header
 
-def _entry(name: str) -> zipfile.ZipInfo:
-    """Undated, so that equal contents give equal bytes."""
-    return zipfile.ZipInfo(f"{name}.npy")
+    def _npy_header(self, name: str) -> bytes:
+        """Of the same length for any number of rows: NumPy pads it for that purpose."""
+        dtype, header = self._dtypes[name], io.BytesIO()
+        shape = (self._row_count(name), *dtype.shape)
+        fields = {"descr": dtype.base.str, "fortran_order": False, "shape": shape}
+        np.lib.format.write_array_header_1_0(header, fields)
+        return header.getvalue()
 
 
 class NpzSink(Sink):
     def __init__(self, path: Path, take: Take) -> None:
-        self._path, self._take = path, take
-        folder = path.parent
-        folder.mkdir(parents=True, exist_ok=True)
-        self._times = _Column(folder, "<f8")
-        self._columns = {
-            "frame": _Column(folder, "<i8"),
-            "id": _Column(folder, "<i8"),
-            "joints": _Column(folder, "<f4", JOINT_COUNT, 3),
-            "confidence": _Column(folder, "<f4", JOINT_COUNT),
-            "states": _Column(folder, "|u1", JOINT_COUNT),
-            "rotations": _Column(folder, "<f4", JOINT_COUNT, 4),
-        }
-        self._frames = self._rows = 0
-
-    def write(self, frame: TrackedFrame) -> None:
-        self.closing_bytes += self._times.extend([frame.time])
-        for name, column in self._columns.items():
-            rows = [frame.index if name == "frame" else getattr(p, name) for p in frame.people]
-            self.closing_bytes += column.extend(rows)
-        self._frames += 1
-        self._rows += len(frame.people)
-
-    def close(self) -> None:
-        facts = {
+        constants = {
             "version": VERSION,
             "joint_names": JOINT_NAMES,
-            "coordinates": self._take.coordinates,
-            "guessed_depth": self._take.guessed_depth,
+            "coordinates": take.coordinates,
+            "guessed_depth": take.guessed_depth,
         }
-        with written_whole(self._path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
-            for name, value in facts.items():
-                with archive.open(_entry(name), "w") as member:
-                    np.save(member, np.array(value))
-            self._times.move_into(archive, "time", self._frames)
-            for name, column in self._columns.items():
-                column.move_into(archive, name, self._rows)
+        self._file = _NpzFile(path, constants)
+
+    def write(self, frame: TrackedFrame) -> None:
+        self._file.add("time", frame.time)
+        self._file.add("floor_up", frame.floor.up)
+        self._file.add("floor_height", frame.floor.height_m)
+        for person in frame.people:
+            self._file.add("frame", frame.index)
+            for name in _PERSON_COLUMNS:
+                self._file.add(name, getattr(person, name))
+
+    def flush(self) -> None:
+        self._file.flush()
+
+    def close(self) -> None:
+        self._file.close()

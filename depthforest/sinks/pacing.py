@@ -72,6 +72,10 @@ class PerPersonSink(Sink):
         name = self._pattern.name.replace(ID_FIELD, f"{identity}-{visit}".removesuffix("-1"))
         return self._kind(self._pattern.with_name(name), self._take)
 
+    def flush(self) -> None:
+        for sink, _ in self._open.values():
+            sink.flush()
+
     def close(self) -> None:
         with ExitStack() as stack:
             for sink, _ in self._open.values():

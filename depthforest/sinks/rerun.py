@@ -39,8 +39,6 @@ class RerunSink(Sink):
         self._stream.log("world/camera", lens, static=True)
         if take.guessed_depth:
             self._stream.log("note", rr.TextDocument(GUESSED_DEPTH), static=True)
-        # What the library's own thread has yet to write.
-        self.closing_bytes = 2**21
 
     def write(self, frame: TrackedFrame) -> None:
         stream, floor = self._stream, frame.floor
@@ -67,10 +65,14 @@ class RerunSink(Sink):
             stream.log(f"{entity}/bones", bones)
         self._present, self._floor = present, floor
 
-    def close(self) -> None:
+    def flush(self) -> None:
         try:
             self._stream.flush()
         except RuntimeError as error:
-            raise DepthforestError(f"cannot finish {self._path}; check the free space") from error
+            raise DepthforestError(f"cannot write {self._path}; check the free space") from error
+
+    def close(self) -> None:
+        try:
+            self.flush()
         finally:
             self._stream.disconnect()

@@ -1,6 +1,7 @@
 """MCAP for ROS 2: a marker array for RViz, and a transform for every joint."""
 
-import io
+import struct
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from depthforest.drawing.colours import person_colour
 from depthforest.errors import import_extra
-from depthforest.growing_file import GrowingFile
+from depthforest.growing_file import StagedFile
 from depthforest.sinks.base import Sink, Take, TrackedFrame
 from depthforest.sinks.upright import Y_UP_TO_Z_UP, upright
 from depthforest.skeleton import BONES, JOINT_NAMES, Person
@@ -28,7 +29,9 @@ _TYPES = {name.rpartition("/")[2]: kind for name, kind in _STORE.types.items()}
 _TO_ROS = Rotation.from_matrix(Y_UP_TO_Z_UP)
 # A joint's frame has x forward, y left and z up in the T-pose, as ROS has it for any body.
 _FROM_ROS_BODY = Rotation.from_matrix([[0, 1, 0], [0, 0, 1], [1, 0, 0]])
-_CHUNK_BYTES = 2**19
+# The records DataEnd and Footer (with no summary), and the magic bytes. With these after every
+# chunk, the file is always a valid MCAP; it only lacks the index until it is closed.
+_UNINDEXED_END = struct.pack("<BQIBQQQI", 0x0F, 4, 0, 0x02, 20, 0, 0, 0) + mcap.MCAP0_MAGIC
 
 
 def _new(type_name: str, *fields: Any, **named: Any) -> Any:
@@ -70,24 +73,10 @@ def _person(header: Any, person: Person) -> tuple[list, list]:
     return markers, [_transform(header, *row) for row in zip(names, places, turns, strict=True)]
 
 
-class _Stream(io.BufferedIOBase):
-    """Gives the library a file that never ends in half a record."""
-
-    def __init__(self, path: Path) -> None:
-        self.file = GrowingFile(path)
-
-    def write(self, data: Any) -> int:
-        self.file.append(data)
-        return len(data)
-
-    def tell(self) -> int:
-        return self.file.size
-
-
 class McapSink(Sink):
     def __init__(self, path: Path, take: Take) -> None:
-        self._take, self._stream = take, _Stream(path)
-        self._writer = mcap.Writer(self._stream, chunk_size=_CHUNK_BYTES)
+        self._take, self._file = take, StagedFile(path)
+        self._writer = mcap.Writer(self._file)
         self._writer.start(profile="ros2", library="depthforest")
         facts = {"version": str(VERSION), "guessed_depth": str(take.guessed_depth).lower()}
         self._writer.add_metadata("depthforest", facts)
@@ -99,7 +88,6 @@ class McapSink(Sink):
                 topic, "cdr", schema, {"offered_qos_profiles": ""}
             )
             self._channels.append((channel, kind))
-        self.closing_bytes = _CHUNK_BYTES
 
     def write(self, frame: TrackedFrame) -> None:
         nanoseconds = max(0, round(frame.time * 1e9))
@@ -115,11 +103,13 @@ class McapSink(Sink):
         for (channel, kind), items in zip(self._channels, (markers, transforms), strict=True):
             data = bytes(_STORE.serialize_cdr(_STORE.types[kind](items), kind))
             self._writer.add_message(channel, nanoseconds, data, nanoseconds)
-        # The index at the end of the file grows with its length.
-        self.closing_bytes = _CHUNK_BYTES + self._stream.tell() // 200
+
+    def flush(self) -> None:
+        self._writer.flush()
+        self._file.commit(_UNINDEXED_END)
 
     def close(self) -> None:
-        try:
+        with closing(self._file):
+            self.flush()
             self._writer.finish()
-        finally:
-            self._stream.file.close()
+            self._file.commit()

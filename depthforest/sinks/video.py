@@ -31,8 +31,6 @@ class VideoSink(Sink):
         self._video.hold(steps - 1)
         text = caption(frame, self._take)
         self._video.write(annotate(frame.depth_mm, frame.labels, overlays(frame), text))
-        # An MP4 ends with an index of its frames.
-        self.closing_bytes += 32 * steps
 
     def close(self) -> None:
         self._video.close()

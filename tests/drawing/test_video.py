@@ -39,6 +39,18 @@ def test_a_gif_keeps_time_in_steps_that_browsers_honour(tmp_path, fps):
     assert min(durations) >= 20
 
 
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".avi"])
+@pytest.mark.parametrize("fps", [0.5, 29.97, 30.000123, 1e6])
+def test_a_movie_takes_any_rate(tmp_path, suffix, fps):
+    video = open_video(path := tmp_path / f"a{suffix}", fps)
+    video.write(plain(COLOURS[0]))
+    video.hold(2)
+    video.close()
+    with av.open(str(path)) as container:
+        times = [frame.time for frame in container.decode()]
+    assert times == pytest.approx(np.arange(3) / fps, abs=0.003)
+
+
 def test_an_unknown_suffix_is_refused(tmp_path):
     with pytest.raises(DepthforestError, match=r"\.mp4"):
         open_video(tmp_path / "a.mov", 30)

@@ -5,8 +5,9 @@ import json
 import resource
 import shutil
 import sys
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import av
@@ -14,9 +15,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from depthforest.app.outputs import plan_outputs
+from depthforest.app.outputs import Outputs, plan_outputs
 from depthforest.errors import DepthforestError
-from tests.sinks.takes import frame, opened, person, script, write
+from depthforest.sinks.base import Take
+from tests.sinks.takes import CAMERA, frame, opened, person, script, write
 from tests.sinks.test_bvh import read_metres
 from tests.sinks.test_markers import read_trc, read_with_ezc3d
 from tests.sinks.test_rerun import read_rrd
@@ -92,7 +94,36 @@ def test_files_are_whole_before_they_are_closed(tmp_path, suffix):
         assert frames_in(path) == 3
 
 
-@pytest.mark.parametrize("suffix", sorted(set(READERS) - {"rrd", "mkv"}))
+@pytest.mark.parametrize("suffix", READERS)
+def test_a_kill_loses_less_than_a_second(tmp_path, suffix):
+    """A copy of a file that is still open is what a kill would leave."""
+    base = frame(0, [person(1, 0)])
+    with opened(path := tmp_path / f"a.{suffix}") as sinks:
+        for index in range(75):
+            sinks.write(replace(base, index=index, time=index / 30))
+            if index in (30, 47, 48, 71, 74):
+                left = shutil.copy(path, tmp_path / f"{index}.{suffix}")
+                assert index + 1 - 30 < frames_in(left) <= index + 1
+    assert frames_in(path) == 75
+
+
+@pytest.mark.parametrize("suffix", ["npz", "mcap", "mp4", "mkv", "avi"])
+def test_a_disk_that_fills_without_warning_loses_less_than_a_second(tmp_path, suffix):
+    frames = [frame(index, [person(1, index)]) for index in range(120)]
+    limit = write(tmp_path / f"whole.{suffix}", frames).stat().st_size * 3 // 4
+    path, written = tmp_path / f"a.{suffix}", 0
+    with pytest.raises(DepthforestError), ExitStack() as limits, opened(path) as sinks:
+        for each in frames:
+            sinks.write(each)
+            written += 1
+            if written == 31:
+                limits.enter_context(file_size_limit(max(limit, path.stat().st_size)))
+    assert written - 30 < frames_in(path) <= written + 1
+    assert written > 31
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.parametrize("suffix", sorted(set(READERS) - {"rrd"}))
 def test_equal_takes_give_equal_bytes(tmp_path, suffix):
     first, second = (write(tmp_path / f"{name}.{suffix}", script()) for name in "ab")
     assert first.read_bytes() == second.read_bytes()
@@ -119,6 +150,57 @@ def test_an_existing_file_needs_overwrite(tmp_path):
             plan_outputs([str(tmp_path / name)])
         plan_outputs([str(tmp_path / name)], overwrite=True)
     assert (tmp_path / "a.jsonl").read_text() == "old"
+
+
+@pytest.fixture
+def overwriting(tmp_path):
+    """Open outputs over old files, and check afterwards that the old files are as they were."""
+    old = {name: f"old {name}" for name in ("keep.jsonl", "keep.npz", "other.csv", "p-1.bvh")}
+    for name, text in old.items():
+        (tmp_path / name).write_text(text)
+    names = [*list(old)[:3], "p-{id}.bvh", "new.trc"]
+    outputs = plan_outputs([str(tmp_path / name) for name in names], overwrite=True)
+    yield lambda: Outputs(outputs, Take(CAMERA, 30.0, 1 / 30))
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == old
+
+
+@pytest.mark.parametrize("read_only", ["other.csv", "p-1.bvh"])
+def test_a_read_only_output_costs_no_other_file(overwriting, monkeypatch, read_only):
+    def refuse(path, mode="r", *rest, real=Path.open, **options):
+        # Not chmod, which does not stop root.
+        if path.name == read_only and mode != "r":
+            raise PermissionError(13, "Permission denied")
+        return real(path, mode, *rest, **options)
+
+    monkeypatch.setattr(Path, "open", refuse)
+    with pytest.raises(DepthforestError, match=rf"{read_only[-4:]}: Permission denied"):
+        overwriting()
+
+
+def test_a_run_that_ends_before_its_first_frame_costs_no_file(overwriting):
+    overwriting().close()
+
+
+def test_a_first_frame_that_cannot_be_written_costs_no_file(overwriting):
+    with closing(overwriting()) as sinks, file_size_limit(5000), pytest.raises(DepthforestError):
+        sinks.write(frame(0, []))
+
+
+def test_overwriting_leaves_only_the_new_file_and_follows_links(tmp_path):
+    (tmp_path / "real.npz").write_text("old")
+    (link := tmp_path / "link.npz").symlink_to("real.npz")
+    with closing(Outputs(plan_outputs([str(link)], overwrite=True), Take(CAMERA, 30, 1))) as sinks:
+        sinks.write(frame(0, [person(1, 0)]))
+    assert link.is_symlink()
+    assert {p.name: frames_in(p) for p in tmp_path.iterdir()} == {"real.npz": 1, "link.npz": 1}
+
+
+def test_a_file_that_appears_while_the_tracker_starts_is_kept(tmp_path):
+    with opened(path := tmp_path / "a.jsonl") as sinks:
+        path.write_text("from another run")
+        with pytest.raises(DepthforestError, match="--overwrite"):
+            sinks.write(frame(0, []))
+    assert path.read_text() == "from another run"
 
 
 def test_an_input_is_never_overwritten(tmp_path):
