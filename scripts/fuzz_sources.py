@@ -79,10 +79,10 @@ def attempt(path: Path) -> str:
     except DepthforestError as error:
         assert str(error).isprintable(), "the message is not one line"
         return "refused"
-    for index, frame in enumerate(frames):
+    for frame in frames:
         assert frame.depth.shape == (source.camera.height, source.camera.width)
         assert frame.depth.dtype == np.uint16 and np.isfinite(frame.timestamp)
-        assert path.name not in CHECKSUMMED or np.array_equal(frame.depth, CLIP.depth[index])
+        assert path.name not in CHECKSUMMED or (frame.depth == CLIP.depth).all(axis=(1, 2)).any()
     return "read"
 
 

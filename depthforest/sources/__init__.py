@@ -25,6 +25,7 @@ _SUFFIXES = {
     "openni": (".oni",),
     "pcd": (".pcd",),
     "raw": (".raw",),
+    "matlab": (".mat",),
 }
 
 
@@ -87,11 +88,18 @@ def _backend(name: str) -> str:
             "'realsense', 'openni', or '-' for standard input"
         )
     if path.is_dir():
-        if any(any(path.glob(bag)) for bag in ("*.db3", "*.db3.zstd", "*.mcap", "*.mcap.zstd")):
-            return "ros"
-        return "pcd" if any(path.glob("*.pcd")) else "images"
+        return "ros" if _is_bag(path) else "folders"
     for backend, suffixes in _SUFFIXES.items():
         if path.suffix.lower() in suffixes:
             return backend
     known = " ".join(suffix for suffixes in _SUFFIXES.values() for suffix in suffixes)
     raise DepthforestError(f"{name} has no suffix that names a depth format; use one of {known}")
+
+
+def _is_bag(folder: Path) -> bool:
+    """Whether a folder is a ROS 2 bag, and not frames with an MCAP output beside them."""
+    from depthforest.sources.folders import has_frames
+
+    if not any(any(folder.glob(bag)) for bag in ("*.db3", "*.db3.zstd", "*.mcap", "*.mcap.zstd")):
+        return False
+    return (folder / "metadata.yaml").exists() or not has_frames(folder)

@@ -15,19 +15,18 @@ from typing import IO
 
 import numpy as np
 
-from depthforest.camera import Camera
 from depthforest.errors import DepthforestError
+from depthforest.sources.calibration import unsized
 from depthforest.sources.stream import (
     MAX_PIECE_BYTES,
-    Lens,
     Options,
     Stored,
     Stream,
     check_size,
     choose,
     read_exactly,
-    usual_rate,
 )
+from depthforest.sources.times import to_seconds, usual_rate
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,17 +66,18 @@ def open_stream(name: str, options: Options) -> Iterator[Stream]:
         times = extras.get("timestamps")
         if times is not None and times.shape != (count,):
             raise DepthforestError(f"{count} frames have {times.size} timestamps; save one a frame")
-        stream = Stream("NumPy array", _timed(pictures, times), frame_count=count)
+        fps = float(extras["fps"].item()) if "fps" in extras else None
+        if times is not None:
+            times = to_seconds(times, fps if options.rate is None else options.rate, name)
+            fps = usual_rate(times) if fps is None else fps
+        stream = Stream("NumPy array", _timed(pictures, times), fps=fps, frame_count=count)
+        stream.folders = (Path(name).parent,)
         if "intrinsics" in extras:
             numbers = extras["intrinsics"]
             if numbers.shape == (3, 3):
                 numbers = numbers[[0, 1, 0, 1], [0, 1, 2, 2]]
-            stream.lens = Lens(Camera(width, height, *numbers.reshape(4).tolist()))
+            stream.calibration = unsized(width, height, numbers.reshape(4).tolist())
             stream.unit_m = 0.001 if dtype.kind != "f" else None
-        if "fps" in extras:
-            stream.fps = float(extras["fps"].item())
-        elif times is not None:
-            stream.fps = usual_rate(times)
         yield stream
 
 

@@ -4,7 +4,9 @@
 """
 
 import bz2
+import functools
 import io
+import shutil
 import sqlite3
 import struct
 from collections import Counter
@@ -12,11 +14,15 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, NamedTuple
+from tempfile import TemporaryDirectory
+from typing import IO, Any, NamedTuple
 
-from depthforest.errors import import_extra
-from depthforest.sources.images import in_order
+from depthforest.errors import DepthforestError, import_extra
+from depthforest.sources.file_names import in_order
 from depthforest.sources.stream import MAX_PIECE_BYTES, read_exactly
+
+MAX_FILE_RATIO = 100
+"""Real depth compresses by less than ten."""
 
 
 class Message(NamedTuple):
@@ -39,38 +45,103 @@ class Bag:
 
 @contextmanager
 def open_bag(path: Path, types: set[str]) -> Iterator[Bag]:
-    ros1 = path.suffix.lower() == ".bag"
+    ros1 = path.suffix.lower() == ".bag" and not path.is_dir()
     module = import_extra("rosbags.rosbag1" if ros1 else "rosbags.rosbag2", "ros")
+    _limit_rosbags()
     with ExitStack() as stack:
+        files = _storage_files(path, stack) if path.is_dir() else [path]
         try:
-            reader = stack.enter_context(module.Reader(path))
-
-            def read(topics: set[str]) -> Iterator[Message]:
-                connections = [c for c in reader.connections if c.topic in topics]
-                for connection, received_ns, data in reader.messages(connections):
-                    yield Message(connection.topic, _short(connection.msgtype), received_ns, data)
-
-            bag = Bag(ros1, {}, Counter(), read)
-            for connection in reader.connections:
-                if _short(connection.msgtype) in types:
-                    bag.counts[connection.topic] += connection.msgcount
-            bag.firsts = {t: m for t in bag.counts if (m := next(read({t}), None))}
-        except PermissionError:
+            readers = [stack.enter_context(module.Reader(file)) for file in files]
+            bag = _indexed(readers, ros1, types)
+        except (PermissionError, DepthforestError):
             raise
         except Exception:
-            bag = _salvage(path, ros1, types)
+            bag = _salvage(files, ros1, types)
             if not bag.firsts:
                 raise
         yield bag
+
+
+def _indexed(readers: list[Any], ros1: bool, types: set[str]) -> Bag:
+    def read(topics: set[str]) -> Iterator[Message]:
+        for reader in readers:
+            if connections := [c for c in reader.connections if c.topic in topics]:
+                for connection, received_ns, data in reader.messages(connections):
+                    yield Message(connection.topic, _short(connection.msgtype), received_ns, data)
+
+    bag = Bag(ros1, {}, Counter(), read)
+    for connection in (c for reader in readers for c in reader.connections):
+        if _short(connection.msgtype) in types:
+            bag.counts[connection.topic] += connection.msgcount
+    bag.firsts = {t: m for t in bag.counts if (m := next(read({t}), None))}
+    return bag
+
+
+def _storage_files(folder: Path, stack: ExitStack) -> list[Path]:
+    """A ROS 2 bag's files. Those that were compressed whole are unpacked to a temporary folder."""
+    files = []
+    for file in in_order(folder.iterdir()):
+        if file.suffix in (".db3", ".mcap"):
+            files.append(file)
+        elif file.name.endswith((".db3.zstd", ".mcap.zstd")) and not file.with_suffix("").exists():
+            files.append(Path(stack.enter_context(TemporaryDirectory()), file.stem))
+            _unpack_file(file, files[-1])
+    return files
+
+
+def _unpack_file(packed: Path, target: Path) -> None:
+    limit = max(MAX_PIECE_BYTES, MAX_FILE_RATIO * packed.stat().st_size)
+    room = shutil.disk_usage(target.parent).free - MAX_PIECE_BYTES
+    with packed.open("rb") as file, target.open("wb") as unpacked:
+        stream = _decompressor(file, "zstd")
+        while block := stream.read(2**20):
+            if unpacked.tell() > min(limit, room):
+                cause = f"{MAX_FILE_RATIO} times its size" if limit < room else "the free space"
+                raise DepthforestError(
+                    f"{packed.name} unpacks to over {cause}; unpack it yourself with zstd -d"
+                )
+            unpacked.write(block)
+
+
+def unpack(data: bytes, compression: str, may_be_cut: bool = False) -> bytes:
+    """Decompress a chunk or a message, or as much as there is of a cut one, up to the limit."""
+    stream, blocks, size = _decompressor(io.BytesIO(data), compression), [], 0
+    with suppress(*([Exception] if may_be_cut else [])):
+        while size <= MAX_PIECE_BYTES and (block := stream.read1(2**16 if may_be_cut else 2**22)):
+            blocks.append(block)
+            size += len(block)
+    if size > MAX_PIECE_BYTES:
+        raise DepthforestError("a part of it unpacks to over 256 MiB; record with smaller chunks")
+    return b"".join(blocks)
+
+
+def _decompressor(packed: IO[bytes], compression: str) -> Any:
+    if compression == "bz2":
+        return bz2.open(packed)
+    if compression == "lz4":
+        return import_extra("lz4.frame", "ros").open(packed)
+    if compression == "zstd":
+        zstandard = import_extra("zstandard", "ros")
+        return zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True)
+    return packed
+
+
+@functools.cache
+def _limit_rosbags() -> None:
+    """`rosbags` unpacks a chunk of any size, and has no setting for it but these two tables."""
+    ros1 = import_extra("rosbags.rosbag1.reader", "ros")
+    mcap = import_extra("rosbags.rosbag2.storage_mcap", "ros")
+    for table in (getattr(ros1, "decompressors", {}), getattr(mcap, "DECOMPRESSORS", {})):
+        for name in table.keys() & {"bz2", "lz4", "zstd"}:
+            table[name] = lambda data, _size=None, name=name: unpack(data, name)
 
 
 def _short(type_name: str) -> str:
     return type_name.rpartition("/")[2]
 
 
-def _salvage(path: Path, ros1: bool, types: set[str]) -> Bag:
+def _salvage(files: list[Path], ros1: bool, types: set[str]) -> Bag:
     walkers = {".bag": _walk_ros1, ".mcap": _walk_mcap, ".db3": _walk_sqlite}
-    files = in_order(path.iterdir()) if path.is_dir() else [path]
 
     def walk() -> Iterator[Message]:
         for file in files:
@@ -85,19 +156,6 @@ def _salvage(path: Path, ros1: bool, types: set[str]) -> Bag:
                 bag.firsts.setdefault(message.topic, message)
                 bag.counts[message.topic] += 1
     return bag
-
-
-def _unpacked(data: bytes, compression: str) -> IO[bytes]:
-    """A chunk's content as a stream, so that a cut chunk still gives its first messages."""
-    packed = io.BytesIO(data)
-    if compression == "bz2":
-        return bz2.open(packed)
-    if compression == "lz4":
-        return import_extra("lz4.frame", "ros").open(packed)
-    if compression == "zstd":
-        decompressor = import_extra("zstandard", "ros").ZstdDecompressor()
-        return io.BufferedReader(decompressor.stream_reader(packed))
-    return packed
 
 
 def _sized(file: IO[bytes]) -> bytes:
@@ -122,7 +180,9 @@ def _walk_ros1(path: Path) -> Iterator[Message]:
                 # The chunk that was open when the recorder died still says that it is empty.
                 size = int.from_bytes(read_exactly(file, 4), "little") or MAX_PIECE_BYTES
                 chunk = file.read(min(size, MAX_PIECE_BYTES))
-                yield from records(_unpacked(chunk, fields[b"compression"].decode()), False)
+                yield from records(
+                    io.BytesIO(unpack(chunk, fields[b"compression"].decode(), True)), False
+                )
                 continue
             data = _sized(file)
             if fields[b"op"] == b"\x07":
@@ -146,7 +206,7 @@ def _walk_mcap(path: Path) -> Iterator[Message]:
             if opcode == 6 and outermost:
                 chunk = io.BytesIO(file.read(min(size, MAX_PIECE_BYTES))[28:])
                 compression = _sized(chunk).decode()
-                yield from records(_unpacked(chunk.read()[8:], compression), False)
+                yield from records(io.BytesIO(unpack(chunk.read()[8:], compression, True)), False)
                 continue
             record = io.BytesIO(read_exactly(file, size))
             key = record.read(2)

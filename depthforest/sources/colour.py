@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from depthforest.camera import Camera
-from depthforest.sources import intrinsics
+from depthforest.sources.calibration import fit, resized
+from depthforest.sources.intrinsics import given_calibration
 from depthforest.sources.presets import from_view
 from depthforest.sources.stream import Options, log
 from depthforest.synthetic.silhouette import inflate
@@ -31,12 +32,10 @@ class Cutout:
         if options.camera is None:
             camera = from_view(width, height, ASSUMED_VIEW_DEG)
         else:
-            given = intrinsics.given_lens(options.camera, width, height)
-            camera = intrinsics.fit(given, width, height).camera
+            given = given_calibration(options.camera, width, height)
+            camera = fit(given, width, height).camera
         shrink = math.ceil(max(width, height) / MAX_SIDE)
-        self.camera: Camera = intrinsics.resized(
-            camera, max(1, width // shrink), max(1, height // shrink)
-        )
+        self.camera: Camera = resized(camera, max(1, width // shrink), max(1, height // shrink))
         self.prompt: str | None = None
         self._fps, self._is_camera = fps, is_camera
         self._start_over()

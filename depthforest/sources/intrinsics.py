@@ -1,119 +1,121 @@
-"""Intrinsics from a preset, from numbers or from a file, fitted to the size of the picture."""
+"""What `--camera` names: a preset, four numbers, or a file in JSON, YAML, XML or plain text."""
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
-import cv2
-import numpy as np
 import yaml
 
 from depthforest.camera import Camera
 from depthforest.errors import DepthforestError
-from depthforest.sources.presets import PRESETS
-from depthforest.sources.stream import Lens, log
+from depthforest.sources.calibration import CURE, unsized
+from depthforest.sources.intrinsics_keys import from_table
+from depthforest.sources.presets import PRESETS, preset_name
+from depthforest.sources.stream import Calibration
 
 MAX_FILE_BYTES = 2**17
-CURE = f"pass --camera with fx,fy,cx,cy, a JSON or YAML file, or one of: {', '.join(PRESETS)}"
+# The names under which a folder of frames may hold its intrinsics, the best first.
+_NAMES_BESIDE = [
+    f"{stem}.{suffix}"
+    for suffix in ("json", "yaml", "yml", "xml", "txt")
+    for stem in (
+        *("intrinsics", "intrinsic", "camera_intrinsic", "camera_intrinsics", "camera_info"),
+        *("camera-intrinsics", "intrinsic_depth", "depth_intrinsics", "cam_k"),
+    )
+]
 
 
-def given_lens(camera: Camera | str | PathLike[str], width: int, height: int) -> Lens:
+def given_calibration(camera: Camera | str | PathLike[str], width: int, height: int) -> Calibration:
     """What `--camera` means for pictures of this size."""
     if isinstance(camera, Camera):
-        return Lens(camera)
+        return Calibration(camera)
     text = fspath(camera)
-    if text in PRESETS:
-        modes = PRESETS[text].modes
-        return Lens(min(modes, key=lambda mode: abs(mode.width / mode.height - width / height)))
-    if Path(text).is_file():
-        return read_lens(Path(text), width, height)
+    if name := preset_name(text):
+        shape = width / height
+        return min(PRESETS[name], key=lambda m: abs(m.camera.width / m.camera.height - shape))
+    if (path := Path(text).expanduser() if text.startswith("~/") else Path(text)).is_file():
+        return read_calibration(path, width, height)
     try:
         fx, fy, cx, cy = map(float, re.split(r"[,;\s]+", text.strip("[]() ")))
     except ValueError:
-        raise DepthforestError(f"{text!r} is not a camera; {CURE}") from None
-    return Lens(Camera(width, height, fx, fy, cx, cy))
+        raise DepthforestError(f"{text!r} is not a camera, nor a file; {CURE}") from None
+    return unsized(width, height, (fx, fy, cx, cy))
 
 
-def fit(lens: Lens, width: int, height: int) -> Lens:
-    """Rescale intrinsics that belong to another resolution of the same view."""
-    old = lens.camera
-    if not 0.1 < old.fx / old.width < 50 or not 0.5 < old.fx / old.fy < 2:
-        raise DepthforestError(
-            f"focal lengths of {old.fx:g} and {old.fy:g} cannot be pixels of a picture "
-            f"{old.width} wide; {CURE}"
-        )
-    if abs(old.cx / old.width - 0.5) > 1 or abs(old.cy / old.height - 0.5) > 1:
-        raise DepthforestError(
-            f"a centre of {old.cx:g}, {old.cy:g} is far outside a picture of "
-            f"{old.width}x{old.height}; {CURE}"
-        )
-    if (old.width, old.height) == (width, height):
-        return lens
-    across, down = width / old.width, height / old.height
-    if abs(across / down - 1) > 0.02:
-        raise DepthforestError(
-            f"the intrinsics are for {old.width}x{old.height} but the frames are {width}x{height}, "
-            "which is another shape; pass --camera with the intrinsics of this mode"
-        )
-    log.warning("intrinsics for %dx%d were scaled to %dx%d", old.width, old.height, width, height)
-    return Lens(resized(old, width, height), lens.distortion, lens.fisheye)
+def find_file(folders: Iterable[Path]) -> Path | None:
+    """The file of intrinsics that lies beside the frames, whatever the case of its name."""
+    for folder in folders:
+        files = {file.name.lower(): file for file in sorted(folder.iterdir())}
+        if found := next((files[name] for name in _NAMES_BESIDE if name in files), None):
+            return found
+    return None
 
 
-def resized(camera: Camera, width: int, height: int) -> Camera:
-    across, down = width / camera.width, height / camera.height
-    cx, cy = (camera.cx + 0.5) * across - 0.5, (camera.cy + 0.5) * down - 0.5
-    return Camera(width, height, camera.fx * across, camera.fy * down, cx, cy)
-
-
-def undistortion_map(lens: Lens) -> np.ndarray | None:
-    """For each pinhole pixel, the nearest stored one: blending depths would invent surfaces."""
-    if not lens.fisheye and not any(lens.distortion):
-        return None
-    camera = lens.camera
-    matrix = np.array([[camera.fx, 0, camera.cx], [0, camera.fy, camera.cy], [0, 0, 1]])
-    build: Any = (
-        cv2.fisheye.initUndistortRectifyMap if lens.fisheye else cv2.initUndistortRectifyMap
-    )
-    size = camera.width, camera.height
-    maps = build(matrix, np.array(lens.distortion), np.eye(3), matrix, size, cv2.CV_32FC1)
-    nearest = np.rint(np.nan_to_num(np.dstack(maps), nan=-1))
-    return nearest.clip(-1, max(size)).astype(np.int16)
-
-
-def ros_lens(width: int, height: int, matrix: Any, model: str, distortion: Any) -> Lens:
-    """From the fields that ROS calibration files and `CameraInfo` messages share."""
-    fx, _, cx, _, fy, cy, *_ = map(float, matrix)
-    camera = Camera(width, height, fx, fy, cx, cy)
-    return Lens(camera, tuple(map(float, distortion)), fisheye=model == "equidistant")
-
-
-def read_lens(path: Path, width: int, height: int) -> Lens:
-    """Read Open3D's JSON, ROS's or OpenCV's YAML, or a table with fx, fy, cx and cy."""
+def read_text(path: Path) -> str:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise DepthforestError(f"{path} is over 128 KiB; give a file of intrinsics")
     try:
-        text = path.read_text(encoding="utf-8-sig")
-        if not text.strip():
-            raise ValueError("it is empty")
-        if text.lstrip().startswith("{"):
-            table = json.loads(text, object_pairs_hook=_without_repeats)
-        else:
-            table = next(yaml.load_all(text.removeprefix("%YAML:1.0"), _Loader))
-        return _from_table(table, width, height)
+        return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise DepthforestError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+
+
+def read_calibration(path: Path, width: int, height: int) -> Calibration:
+    """Read a file of intrinsics. If it states no size, it is for frames of this one."""
+    text = read_text(path)
+    try:
+        return from_table(_parse(text), width, height, path.name)
+    except DepthforestError as error:
+        raise DepthforestError(f"{path}: {error}") from error
     except (
-        *(yaml.YAMLError, ValueError, TypeError, LookupError, AttributeError),
-        *(StopIteration, RecursionError, OverflowError),
+        *(yaml.YAMLError, ElementTree.ParseError, ValueError, TypeError, LookupError),
+        *(AttributeError, RecursionError, OverflowError),
     ) as error:
         cause = f"no {error}" if isinstance(error, KeyError) else " ".join(str(error).split())
         raise DepthforestError(
-            f"cannot read intrinsics from {path} ({cause[:200]}); give Open3D's JSON, ROS's YAML, "
-            "or a table of width, height, fx, fy, cx and cy"
+            f"cannot read intrinsics from {path} ({cause[:200]}); give Open3D's JSON, ROS's or "
+            "OpenCV's file, a 3x3 matrix, or a table of width, height, fx, fy, cx and cy"
         ) from error
+
+
+def _parse(text: str) -> dict[str, Any]:
+    """Any of the formats as a table of text, numbers, lists and tables."""
+    start = text.lstrip()[:1]
+    if start == "{":
+        return json.loads(text, object_pairs_hook=_without_repeats)
+    if start == "<":
+        if "<!ENTITY" in text:
+            raise ValueError("it defines XML entities")
+        return _from_xml(ElementTree.fromstring(text.strip()))
+    bare = re.sub(r"(?m)^\s*[#%].*", "", text)
+    if not bare.strip():
+        raise ValueError("it is empty")
+    if not re.search(r":(\s|$)", bare):
+        return {"matrix": _plain_numbers(bare)}
+    table = next(yaml.load_all(text.lstrip().removeprefix("%YAML:1.0"), _Loader))
+    if not isinstance(table, dict):
+        raise ValueError("it is not a table of names and values")
+    return table
+
+
+def _plain_numbers(text: str) -> list[str]:
+    """A matrix as `numpy.savetxt`, `print`, MATLAB or a spreadsheet writes it."""
+    if re.search(r"\d,\d\S*[ \t;]+[-\d]", text) and "." not in text:
+        raise ValueError("its commas may be decimal commas; write the numbers with points")
+    return [word for word in re.split(r"[\s,;\[\]\"]+", text) if word]
+
+
+def _from_xml(element: ElementTree.Element) -> Any:
+    if len(element):
+        if all(child.tag == "_" for child in element):  # OpenCV's list.
+            return list(map(_from_xml, element))
+        return _without_repeats([(child.tag, _from_xml(child)) for child in element])
+    words = (element.text or "").replace('"', "").split()
+    return words[0] if len(words) == 1 else words
 
 
 class _Loader(yaml.BaseLoader):
@@ -127,36 +129,3 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(table := dict(pairs)) < len(pairs):
         raise ValueError("a key is given twice")
     return table
-
-
-def _from_table(table: Mapping[str, Any], width: int, height: int) -> Lens:
-    table = {key.strip().lower(): value for key, value in table.items()}
-
-    def first(*keys: str, default: Any = None) -> Any:
-        value = next((table[key] for key in keys if key in table), default)
-        if value is None:
-            raise KeyError(keys[0])
-        return value["data"] if isinstance(value, dict) else value
-
-    stated = [key for key in ("width", "image_width", "height", "image_height") if key in table]
-    if stated:
-        sides = float(first("width", "image_width")), float(first("height", "image_height"))
-        if not all(side.is_integer() for side in sides):
-            raise ValueError(f"a size of {sides[0]:g}x{sides[1]:g}")
-        width, height = map(int, sides)
-    if {"intrinsic_matrix", "camera_matrix", "k"} & table.keys():
-        values = first("intrinsic_matrix", "camera_matrix", "k")
-        if isinstance(values[0], list) and len(values) == 3:
-            values = [value for row in values for value in row]
-        if len(values) != 9:
-            raise ValueError(f"the matrix has {len(values)} numbers, not nine")
-        matrix = np.reshape([float(value) for value in values], (3, 3))
-        # Open3D stores columns and ROS rows; the centre shows which.
-        matrix = matrix.T if matrix[2, :2].any() else matrix
-        if matrix[2].tolist() != [0, 0, 1]:
-            raise ValueError("the matrix does not end in 0, 0, 1")
-        numbers = matrix.ravel().tolist()
-    else:
-        numbers = [first("fx"), 0, first("cx", "ppx"), 0, first("fy"), first("cy", "ppy")]
-    distortion = first("distortion_coefficients", "d", default=[])
-    return ros_lens(width, height, numbers, first("distortion_model", default=""), distortion)

@@ -15,7 +15,7 @@ import numpy as np
 
 from depthforest.camera import Camera
 from depthforest.errors import DepthforestError, import_extra
-from depthforest.sources.stream import SILENCE_S, Lens, Options, Stored, Stream, check_size
+from depthforest.sources.stream import SILENCE_S, Calibration, Options, Stored, Stream, check_size
 
 _UNITS_M = {100: 0.001, 101: 0.0001}  # By OniPixelFormat.
 _MANUAL_SPEED = -1.0
@@ -77,7 +77,9 @@ def open_stream(name: str, options: Options) -> Iterator[Stream]:
         with suppress(api.OpenNIError, ZeroDivisionError):
             fx = width / 2 / math.tan(video.get_horizontal_fov() / 2)
             fy = height / 2 / math.tan(video.get_vertical_fov() / 2)
-            stream.lens = Lens(Camera(width, height, fx, fy, (width - 1) / 2, (height - 1) / 2))
+            stream.calibration = Calibration(
+                Camera(width, height, fx, fy, (width - 1) / 2, (height - 1) / 2)
+            )
         # OpenNI2 mirrors by default, which would swap left and right.
         mirrored = False
         with suppress(api.OpenNIError):

@@ -1,10 +1,9 @@
-"""Organised point clouds in PCL's format: one `.pcd` file, or a folder of them."""
+"""An organised point cloud in PCL's `.pcd` format."""
 
 import io
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain
 from pathlib import Path
 from typing import IO
 
@@ -13,10 +12,9 @@ import numpy as np
 from depthforest._numba import kernel
 from depthforest.camera import Camera
 from depthforest.errors import DepthforestError
-from depthforest.sources.images import in_order, time_in_name
 from depthforest.sources.stream import (
     MAX_PIECE_BYTES,
-    Lens,
+    Calibration,
     Options,
     Stream,
     check_size,
@@ -29,18 +27,11 @@ _MAX_MISFIT_PIXELS = 2.0
 
 @contextmanager
 def open_stream(name: str, options: Options) -> Iterator[Stream]:
-    path = Path(name)
-    files = in_order(path.glob(options.stream or "*.pcd")) if path.is_dir() else [path]
-    if not files:
-        raise DepthforestError("no point cloud in it matches; check --stream")
-    first = read_points(files[0])
-    timed = None not in map(time_in_name, files)
-    frames = (
-        (points[..., 2], time_in_name(file) if timed else None)
-        for file, points in zip(files, chain([first], map(read_points, files[1:])), strict=True)
+    points = read_points(Path(name))
+    calibration = Calibration(fit_camera(points)) if options.camera is None else None
+    yield Stream(
+        "organised point cloud", iter([(points[..., 2], None)]), calibration, frame_count=1
     )
-    lens = Lens(fit_camera(first)) if options.camera is None else None
-    yield Stream("organised point cloud", frames, lens, frame_count=len(files))
 
 
 def fit_camera(points: np.ndarray) -> Camera:

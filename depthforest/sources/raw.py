@@ -6,18 +6,24 @@ import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 
 from depthforest.errors import DepthforestError
+from depthforest.sources.realsense_snapshot import read_snapshot
 from depthforest.sources.stream import Options, Stored, Stream
 
 
 @contextmanager
 def open_stream(name: str, options: Options) -> Iterator[Stream]:
-    if not options.size:
+    snapshot = read_snapshot(Path(name)) if Path(name).is_file() else None
+    if snapshot:
+        width, height = snapshot.calibration.camera.width, snapshot.calibration.camera.height
+    elif options.size:
+        width, height = options.size
+    else:
         raise DepthforestError("raw frames do not state their size; pass --size like 640x480")
-    width, height = options.size
     # Unbuffered: a buffer's lock, held by a waiting capture thread, would abort Python's exit.
     with io.FileIO(os.dup(sys.stdin.fileno()) if name == "-" else name) as file:
         if file.isatty():
@@ -27,9 +33,17 @@ def open_stream(name: str, options: Options) -> Iterator[Stream]:
         status = os.fstat(file.fileno())
         live = not stat.S_ISREG(status.st_mode)
         count = None if live else status.st_size // (2 * width * height)
-        yield Stream(
-            "raw 16-bit frames", _frames(file, width, height), frame_count=count, live=live
+        stream = Stream("raw 16-bit frames", _frames(file, width, height), live=live)
+        stream.frame_count, stream.folders = (
+            count,
+            () if live or name == "-" else (Path(name).parent,),
         )
+        if snapshot:
+            if status.st_size != 2 * width * height:
+                raise ValueError(f"it is not the one {width}x{height} frame of its metadata")
+            stream.kind, stream.calibration = "RealSense Viewer snapshot", snapshot.calibration
+            stream.frames = ((values, snapshot.time_s) for values, _ in stream.frames)
+        yield stream
 
 
 def _frames(file: io.FileIO, width: int, height: int) -> Iterator[Stored]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from depthforest.camera import Camera
 from depthforest.errors import DepthforestError, import_extra
-from depthforest.sources.stream import SILENCE_S, Lens, Options, Stored, Stream
+from depthforest.sources.stream import SILENCE_S, Calibration, Options, Stored, Stream
 
 _POLL_MS = 100
 # The first frame waits for the camera to power up.
@@ -59,7 +59,7 @@ def open_stream(name: str, options: Options) -> Iterator[Stream]:
         yield Stream(
             device.get_info(rs.camera_info.name) if named else "RealSense",
             _frames(rs, pipeline, playback),
-            Lens(camera, distortion),
+            Calibration(camera, distortion),
             unit_m=float(f"{device.first_depth_sensor().get_depth_scale():.6g}"),
             fps=video.fps(),
             live=not recorded,

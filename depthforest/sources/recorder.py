@@ -1,7 +1,9 @@
 """Saving a source as a `.dfrec` recording, and resuming one that was left unfinished."""
 
+import errno
 import io
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -52,14 +54,17 @@ def record(
         "guessed_depth": source.guessed_depth,
     }
     opening, count, start_s = recording.pack_header(header), 0, 0.0
-    resuming = not overwrite and path.exists()
-    if resuming and path.stat().st_size < len(opening):
-        resuming = not opening.startswith(path.read_bytes())  # Cut off before it had begun.
-    if resuming:
-        count, start_s = _resume(source, path, opening)
     path.parent.mkdir(parents=True, exist_ok=True)
-    with io.FileIO(path, "a" if resuming else "w") as file:
-        _append(file, b"" if resuming else opening, count)
+    with io.FileIO(path, "a+") as file:
+        _lock(file)
+        file.seek(0)
+        start = file.read(len(opening))
+        # A file that was cut off inside its header has no frames to keep.
+        if overwrite or (len(start) < len(opening) and opening.startswith(start)):
+            file.truncate(0)
+            _append(file, opening, count)
+        else:
+            count, start_s = _resume(source, path, opening)
         synced, prompt = time.monotonic(), None
         for frame in source.poll(backlog=_BACKLOG):
             if stop and stop.is_set():
@@ -83,6 +88,28 @@ def record(
                 synced = time.monotonic()
         _append(file, recording.END, count)
     return count
+
+
+def _lock(file: io.FileIO) -> None:
+    """Claim the file until it is closed. The system releases the lock of a killed process."""
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            # Windows' locks also block readers, so the locked byte is far beyond any frame.
+            file.seek(2**42)
+            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        if error.errno in (errno.EAGAIN, errno.EACCES):
+            raise DepthforestError(
+                f"{file.name} is being recorded by another program; "
+                "stop that one, or choose another name"
+            ) from error
+        log.warning("%s cannot be locked here; do not record to it twice at once", file.name)
 
 
 def _resume(source: Source, path: Path, opening: bytes) -> tuple[int, float]:
@@ -112,7 +139,7 @@ def _resume(source: Source, path: Path, opening: bytes) -> tuple[int, float]:
 
 
 def _append(file: io.FileIO, data: bytes, count: int) -> None:
-    end = file.tell()
+    end = file.seek(0, os.SEEK_END)
     try:
         while data:
             data = data[file.write(data) :]

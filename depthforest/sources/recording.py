@@ -20,7 +20,15 @@ import numpy as np
 from depthforest.camera import Camera
 from depthforest.errors import DepthforestError
 from depthforest.sources.images import decode_png
-from depthforest.sources.stream import MAX_PIECE_BYTES, Lens, Options, Stream, read_exactly
+from depthforest.sources.stream import (
+    MAX_PIECE_BYTES,
+    Calibration,
+    Options,
+    Skipped,
+    Stored,
+    Stream,
+    read_exactly,
+)
 
 MAGIC = b"\x89DFREC\r\n"
 VERSION = 1
@@ -32,14 +40,19 @@ _TIME = struct.Struct("<d")
 END = _CHUNK.pack(0, 0xFFFFFFFF)
 
 
+class _WrongChecksum(ValueError):
+    def __init__(self) -> None:
+        super().__init__("a checksum is wrong")
+
+
 @contextmanager
 def open_stream(name: str, options: Options) -> Iterator[Stream]:
     with Path(name).open("rb") as file:
         header = _read_header(file)
         yield Stream(
             "depthforest recording",
-            map(decode_frame, read_chunks(file)),
-            Lens(Camera(**header["camera"])),
+            _frames(file),
+            Calibration(Camera(**header["camera"])),
             unit_m=0.001,
             fps=0 if header["stills"] else header["fps"],
             frame_count=_count(file),
@@ -80,8 +93,28 @@ def read_chunks(file: IO[bytes]) -> Iterator[bytes]:
         length, checksum = _CHUNK.unpack(head)
         content = read_exactly(file, length)
         if not content or zlib.crc32(content) != checksum:
-            raise ValueError("a checksum is wrong")
+            raise _WrongChecksum
         yield content
+
+
+def _frames(file: IO[bytes]) -> Iterator[Stored | Skipped]:
+    """A frame with a wrong checksum is skipped, if the chunk after it is where its length says."""
+    damaged = False
+    while True:
+        try:
+            for content in read_chunks(file):
+                if damaged:
+                    yield Skipped("a frame", _WrongChecksum())
+                damaged = False
+                yield decode_frame(content)
+        except _WrongChecksum:
+            if damaged:
+                raise
+            damaged = True
+        else:
+            if damaged:
+                yield Skipped("the last frame", _WrongChecksum())
+            return
 
 
 def is_torn_tail(file: IO[bytes]) -> bool:

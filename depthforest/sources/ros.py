@@ -12,21 +12,19 @@ import numpy as np
 
 from depthforest.camera import Camera
 from depthforest.errors import DepthforestError, import_extra
-from depthforest.sources.bags import Bag, Message, open_bag
+from depthforest.sources.bags import Bag, Message, open_bag, unpack
+from depthforest.sources.calibration import cropped_and_binned, with_distortion
 from depthforest.sources.images import decode_png
-from depthforest.sources.intrinsics import resized, ros_lens
 from depthforest.sources.stream import (
-    MAX_PIECE_BYTES,
-    RATE_FRAMES,
-    Lens,
+    Calibration,
     Options,
     Stored,
     Stream,
     check_size,
     choose,
     lost_metres,
-    usual_rate,
 )
+from depthforest.sources.times import RATE_FRAMES, usual_rate
 
 _PACKAGES = {
     "Image": "sensor_msgs",
@@ -53,8 +51,7 @@ class _Decoder:
         name, data = f"{_PACKAGES[message.type]}/msg/{message.type}", message.data
         if not self._ros1:
             if data[:4] == _ZSTD:
-                unpacker = import_extra("zstandard", "ros").ZstdDecompressor()
-                data = unpacker.stream_reader(data).read(MAX_PIECE_BYTES)
+                data = unpack(data, "zstd")
             return self._store.deserialize_cdr(data, name)
         try:
             return self._store.deserialize_ros1(data, name)
@@ -79,7 +76,7 @@ def open_stream(name: str, options: Options) -> Iterator[Stream]:
                 [t for _, t in islice(_images(bag, topic, decode), RATE_FRAMES)]
             )
         if options.camera is None:
-            stream.lens = _lens(bag, topic, images[topic].header.frame_id, decode)
+            stream.calibration = _calibration(bag, topic, images[topic].header.frame_id, decode)
         if match := _REALSENSE_TOPIC.match(topic):
             _add_realsense(stream, bag, topic, match, decode)
         yield stream
@@ -104,7 +101,7 @@ def _choose_topic(images: dict[str, Any], wanted: str | None) -> str:
     return choose([t for t in deep if t.rpartition("/")[0] not in deep], None, "topic")
 
 
-def _lens(bag: Bag, topic: str, frame_id: str, decode: _Decoder) -> Lens | None:
+def _calibration(bag: Bag, topic: str, frame_id: str, decode: _Decoder) -> Calibration | None:
     """From the `CameraInfo` in the nearest namespace above the image, or else of its frame."""
     ranked = []
     for name, message in bag.firsts.items():
@@ -121,14 +118,10 @@ def _lens(bag: Bag, topic: str, frame_id: str, decode: _Decoder) -> Lens | None:
         return None
     if "rect" in PurePosixPath(topic.removesuffix("/compressedDepth")).name:
         k, d = p.reshape(3, 4)[:, :3].ravel() if p[0] else k, []
-    lens = ros_lens(info.width, info.height, k, info.distortion_model if len(d) else "", d)
-    fx, fy, cx, cy = lens.camera.intrinsics
-    roi = info.roi
-    width, height = roi.width or info.width, roi.height or info.height
-    camera = Camera(width, height, fx, fy, cx - roi.x_offset, cy - roi.y_offset)
-    if max(info.binning_x, info.binning_y) > 1:
-        camera = resized(camera, width // (info.binning_x or 1), height // (info.binning_y or 1))
-    return Lens(camera, lens.distortion, lens.fisheye)
+    camera = Camera(info.width, info.height, k[0], k[4], k[2], k[5])
+    calibration = with_distortion(camera, info.distortion_model if len(d) else "", d)
+    region = info.roi.x_offset, info.roi.y_offset, info.roi.width, info.roi.height
+    return cropped_and_binned(calibration, region, (info.binning_x, info.binning_y))
 
 
 def _add_realsense(stream: Stream, bag: Bag, topic: str, match: re.Match, decode: _Decoder) -> None:
@@ -150,10 +143,10 @@ def _add_realsense(stream: Stream, bag: Bag, topic: str, match: re.Match, decode
         return
     if message := bag.firsts.get(f"{folder}/info"):
         stream.fps = float(table(message)["fps"]) or None
-    if stream.lens is None and (message := bag.firsts.get(f"{folder}/camera_info")):
+    if stream.calibration is None and (message := bag.firsts.get(f"{folder}/camera_info")):
         info = table(message)
         numbers = (float(info[key]) for key in ("fx", "fy", "ppx", "ppy"))
-        stream.lens = Lens(Camera(int(info["width"]), int(info["height"]), *numbers))
+        stream.calibration = Calibration(Camera(int(info["width"]), int(info["height"]), *numbers))
     if (metadata := f"{folder}/image/metadata") in bag.firsts:
         times = (float(table(message)["timestamp"]) / 1000 for message in bag.read({metadata}))
         stream.frames = ((v, stamp) for (v, _), stamp in zip(stream.frames, times, strict=True))

@@ -1,26 +1,37 @@
-"""An open source: one place that settles intrinsics, units and times for every backend."""
+"""An open source: the one place that works out intrinsics, units and times for every backend."""
 
 import math
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack
+from dataclasses import replace
 from itertools import chain
 from typing import Self
 
-import cv2
 import numpy as np
 
 from depthforest.camera import Camera
 from depthforest.errors import DepthforestError
 from depthforest.sources import intrinsics, units
+from depthforest.sources.calibration import CURE, fit
 from depthforest.sources.capture import Capture
-from depthforest.sources.presets import PRESETS
-from depthforest.sources.stream import Frame, Options, Stream, check_size, log, lost_metres
+from depthforest.sources.stream import (
+    Calibration,
+    Frame,
+    Options,
+    Skipped,
+    Stream,
+    check_size,
+    log,
+    lost_metres,
+)
+from depthforest.sources.undistortion import Undistortion, plan_undistortion, reproject
 
 ASSUMED_FPS = 30.0
 RETRY_S = 0.5
 _LONGEST_WAIT_S = 60.0
+_SKIPS_NAMED = 5
 
 
 class Source:
@@ -42,6 +53,10 @@ class Source:
     unit: str
     """What one stored count means, as `--unit` would say it."""
     description: str
+    frame_id: str | None
+    """The ROS name of the camera's optical frame, if the source states one."""
+    start_ns: int | None
+    """The ROS stamp of the first frame, if it has one."""
 
     def __init__(
         self, name: str, opener: Callable[[], AbstractContextManager[Stream]], options: Options
@@ -112,18 +127,23 @@ class Source:
     def _connect(self) -> np.ndarray:
         """Open the backend, and look at its first picture without using it up."""
         self._stream = stream = self._resources.enter_context(self._opener())
-        first = next(stream.frames, None)
-        if first is None:
-            raise DepthforestError("it has no depth frames; give a source that has some")
-        stream.frames = chain([first], stream.frames)
-        check_size(*first[0].shape[1::-1])
-        return first[0]
+        skipped = []
+        for first in stream.frames:
+            if isinstance(first, Skipped):
+                skipped.append(first)
+                continue
+            stream.frames = chain(skipped, [first], stream.frames)
+            check_size(*first[0].shape[1::-1])
+            return first[0]
+        if skipped:
+            raise skipped[0].error
+        raise DepthforestError("it has no depth frames; give a source that has some")
 
     def _configure(self, first: np.ndarray) -> None:
         stream, options = self._stream, self._options
         self._shape = first.shape
         self._cutout, self._unit_unchecked = None, False
-        self._map: np.ndarray | None = None
+        self._undistortion: Undistortion | None = None
         if stream.colour:
             from depthforest.sources.colour import Cutout
 
@@ -132,7 +152,10 @@ class Source:
         else:
             if first.dtype.kind not in "uif" or first.dtype.itemsize == 1 or first.ndim != 2:
                 raise lost_metres(f"frames are {first.dtype} of shape {first.shape}")
-            self._settle_lens(*first.shape[::-1])
+            self._calibration = self._find_calibration(*first.shape[::-1])
+            if options.undistort:
+                self._undistortion = plan_undistortion(self._calibration)
+            self.camera = (self._undistortion or self._calibration).camera
             self._settle_unit(first)
         fps = (
             stream.fps if options.rate is None or (stream.replugs and stream.fps) else options.rate
@@ -143,20 +166,27 @@ class Source:
         self.live = stream.live if options.live is None else options.live
         self.replayable = not (self.live or stream.live)
         self.guessed_depth = stream.colour or stream.guessed_depth
-        self.description = f"{stream.kind}, {self.camera.width}x{self.camera.height}"
+        self.frame_id, self.start_ns = stream.frame_id, stream.start_ns
+        size = f"{self.camera.width}x{self.camera.height}"
+        if self._undistortion:
+            size = f"{first.shape[1]}x{first.shape[0]} undistorted to {size}"
+        self.description = f"{stream.kind}, {size}"
         self.description += f" at {self.fps:.4g} fps" if self.fps else ""
         self.description += ", depth is a guess" if self.guessed_depth else f", unit {self.unit}"
 
-    def _settle_lens(self, width: int, height: int) -> None:
-        lens = self._stream.lens
+    def _find_calibration(self, width: int, height: int) -> Calibration:
+        """The one that the user gave, or else the source's own, or else a file's beside it."""
+        stream = self._stream
         if self._options.camera is not None:
-            lens = intrinsics.given_lens(self._options.camera, width, height)
-        if lens is None:
-            raise DepthforestError(f"this {self._stream.kind} has no intrinsics; {intrinsics.CURE}")
-        lens = intrinsics.fit(lens, width, height)
-        self.camera = lens.camera
-        if self._options.undistort:
-            self._map = intrinsics.undistortion_map(lens)
+            calibration = intrinsics.given_calibration(self._options.camera, width, height)
+        elif stream.calibration:
+            calibration = stream.calibration
+        elif file := intrinsics.find_file(stream.folders):
+            calibration = intrinsics.read_calibration(file, width, height)
+            stream.kind += f" with {file.name}"
+        else:
+            raise DepthforestError(f"this {stream.kind} has no intrinsics; {CURE}")
+        return fit(calibration, width, height)
 
     def _settle_unit(self, first: np.ndarray) -> None:
         options, whole = self._options, first.dtype.kind != "f"
@@ -165,11 +195,11 @@ class Source:
         elif self._stream.unit_m is not None:
             self._unit = units.parse_unit(self._stream.unit_m)
         else:
-            preset = PRESETS.get(str(options.camera))
-            self._unit = (preset.unit_m if preset else 0.001) if whole else 1.0
+            usual_m = self._calibration.unit_m
+            self._unit = (usual_m or 0.001) if whole else 1.0
             self._unit_unchecked = True
             self._check_unit(first)
-            if not preset:
+            if not usual_m:
                 name = units.unit_name(self._unit)
                 log.warning("%s states no depth unit: assuming --unit %s", self._name, name)
         self.unit = units.unit_name(self._unit)
@@ -189,19 +219,23 @@ class Source:
             return self._cutout.update(values)
         self._check_unit(values)
         depth = units.convert(values, self._unit, self._options.no_reading)
-        if self._map is not None:
-            depth = cv2.remap(depth, self._map, None, cv2.INTER_NEAREST)  # type: ignore[call-overload]
-        return depth
+        return self._undistortion.apply(depth) if self._undistortion else depth
 
     def _read(self, start_s: float = 0.0) -> Iterator[Frame]:
         """The frames of the present connection, with times from `start_s`."""
-        stream, count, origin = self._stream, 0, None
+        stream, count, skipped, origin = self._stream, 0, 0, None
+        by_clock = stream.replugs or (stream.live and not self.fps)
         try:
-            for values, stamp in stream.frames:
+            for index, stored in enumerate(stream.frames):
                 arrival = time.perf_counter()
+                if isinstance(stored, Skipped):
+                    if (skipped := skipped + 1) <= _SKIPS_NAMED:
+                        what = _one_line(stored.name), _cause(stored.error)
+                        log.warning("%s: skipping %s, which is damaged (%s)", self._name, *what)
+                    continue
+                values, stamp = stored
                 if stamp is None:
-                    by_clock = stream.replugs or (stream.live and not self.fps)
-                    stamp = arrival if by_clock else count / (self.fps or ASSUMED_FPS)
+                    stamp = arrival if by_clock else index / (self.fps or ASSUMED_FPS)
                     if count == 1 and not (by_clock or self.fps or self.stills):
                         log.warning("%s has no times: assuming --rate 30", self._name)
                 if not math.isfinite(stamp):
@@ -217,6 +251,8 @@ class Source:
                     "%s is cut short or damaged after %d frames (%s); the rest is lost",
                     *(self._name, count, _cause(error)),
                 )
+        if skipped > _SKIPS_NAMED:
+            log.warning("%s: %d damaged frames were skipped in all", self._name, skipped)
 
     def _read_live(self, stopped: Callable[[float], bool]) -> Iterator[Frame]:
         """Runs on the capture thread. `stopped(seconds)` waits, and says whether to give up."""
@@ -224,7 +260,7 @@ class Source:
         for frame in self._frames:
             if not self._stream.live:
                 stopped(min(began + frame.timestamp - time.perf_counter(), _LONGEST_WAIT_S))
-                frame = Frame(frame.depth, frame.timestamp, time.perf_counter())
+                frame = replace(frame, arrival=time.perf_counter())
             last = frame
             yield frame
         while self._stream.replugs and not stopped(0):
@@ -233,9 +269,13 @@ class Source:
             while not self._reconnect():
                 if stopped(RETRY_S):
                     return
+            self._adopt_new_connection()
             self._unplugged = False
             log.warning("%s is back", self._name)
-            for last in self._read(last.timestamp + time.perf_counter() - last.arrival):  # noqa: B020
+            start_s = last.timestamp + time.perf_counter() - last.arrival
+            if self.start_ns and self._stream.start_ns:
+                start_s = (self._stream.start_ns - self.start_ns) / 1e9
+            for last in self._read(start_s):
                 yield last
 
     def _reconnect(self) -> bool:
@@ -245,6 +285,26 @@ class Source:
         except Exception:  # A device that is half there fails in any way its driver likes.
             return False
         return True
+
+    def _adopt_new_connection(self) -> None:
+        """A camera that is back may be another one, or have another unit since it lost power."""
+        if self._cutout:
+            return
+        if self._options.unit is None and self._stream.unit_m is not None:
+            self._unit = units.parse_unit(self._stream.unit_m)
+            self.unit = units.unit_name(self._unit)
+        if self._options.camera is None and (stated := self._stream.calibration):
+            try:
+                calibration = fit(stated, *self._shape[::-1])
+            except DepthforestError as error:
+                raise self._explain(error) from error
+            if calibration != self._calibration:
+                # The tracker was made for `self.camera`, so the new pictures are mapped to it.
+                log.warning("%s has other intrinsics now; mapping its frames", self._name)
+                if not self._options.undistort:
+                    calibration = replace(calibration, distortion=(), fisheye=False)
+                self._undistortion = reproject(calibration, self.camera)
+                self._calibration = calibration
 
     def _explain(self, error: Exception) -> DepthforestError:
         if isinstance(error, DepthforestError):

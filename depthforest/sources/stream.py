@@ -2,9 +2,10 @@
 
 import logging
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from os import PathLike
+from pathlib import Path
 from typing import IO
 
 import numpy as np
@@ -16,7 +17,6 @@ log = logging.getLogger("depthforest.sources")
 
 MAX_PIECE_BYTES = 2**28
 """Of anything that is unpacked at once: a frame, a chunk of a bag, an array of labels."""
-RATE_FRAMES = 16
 SILENCE_S = 3.0
 """A camera that sends nothing for this long counts as unplugged."""
 
@@ -34,6 +34,14 @@ class Frame:
     """Seconds since the source's first frame."""
     arrival: float
     """`time.perf_counter()` when the camera or file handed the frame over."""
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """Stands in a stream for one damaged frame, after which reading goes on."""
+
+    name: str
+    error: Exception
 
 
 @dataclass(frozen=True)
@@ -60,13 +68,15 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Lens:
+class Calibration:
     """A camera with its distortion, in OpenCV's order: k1 k2 p1 p2 k3 k4 k5 k6."""
 
     camera: Camera
     distortion: tuple[float, ...] = ()
     fisheye: bool = False
     """The coefficients are k1 to k4 of the equidistant model instead."""
+    unit_m: float | None = None
+    """The depth unit, where a preset or an intrinsics file states one."""
 
     def __post_init__(self) -> None:
         counts = (4,) if self.fisheye else (0, 4, 5, 8, 12, 14)
@@ -86,8 +96,8 @@ class Stream:
     """
 
     kind: str
-    frames: Iterator[Stored]
-    lens: Lens | None = None
+    frames: Iterator[Stored | Skipped]
+    calibration: Calibration | None = None
     unit_m: float | None = None
     fps: float | None = None
     """0 means unrelated stills."""
@@ -98,6 +108,12 @@ class Stream:
     colour: bool = False
     """Frames are (H, W, 3) uint8 BGR pictures from an ordinary camera."""
     guessed_depth: bool = False
+    folders: tuple[Path, ...] = ()
+    """Where a file of intrinsics may lie."""
+    frame_id: str | None = None
+    """The ROS name of the camera's optical frame."""
+    start_ns: int | None = None
+    """The ROS stamp from which the frames' times count."""
 
 
 def check_size(width: int, height: int) -> None:
@@ -106,13 +122,6 @@ def check_size(width: int, height: int) -> None:
         raise DepthforestError(
             f"a frame is {width}x{height}; each side must be from 1 to {MAX_SIDE} pixels"
         )
-
-
-def usual_rate(times: Sequence[float] | np.ndarray) -> float | None:
-    """Frames a second, for a source that has times but states no rate."""
-    steps = np.diff(np.nan_to_num(np.asarray(times[:RATE_FRAMES], float), posinf=0, neginf=0))
-    steps = steps[(steps > 1e-4) & (steps < 100)]
-    return round(1 / float(np.median(steps)), 2) if len(steps) else None
 
 
 def lost_metres(what: str, may_be_colour: bool = False) -> DepthforestError:
@@ -125,7 +134,7 @@ def lost_metres(what: str, may_be_colour: bool = False) -> DepthforestError:
 
 def read_exactly(file: IO[bytes], size: int) -> bytes:
     """Read a piece whose size the file itself states."""
-    if size > MAX_PIECE_BYTES:
+    if not 0 <= size <= MAX_PIECE_BYTES:
         raise ValueError(f"a piece of {size} bytes, over the limit of 256 MiB")
     if len(data := file.read(size)) < size:
         raise EOFError("it ends early")

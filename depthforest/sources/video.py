@@ -13,8 +13,9 @@ from depthforest.camera import MAX_SIDE, Camera
 from depthforest.errors import DepthforestError, import_extra
 from depthforest.sources.colour import looks_like_depth
 from depthforest.sources.stream import (
-    Lens,
+    Calibration,
     Options,
+    Skipped,
     Stored,
     Stream,
     check_size,
@@ -41,7 +42,9 @@ _PIXELS = {"max_pixels": str(MAX_SIDE**2)}
 def open_stream(name: str, options: Options) -> Iterator[Stream]:
     av = import_extra("av", "video")
     address = f"file:{Path(name).resolve()}"
-    with av.open(address, options=_CONTAINERS | _PIXELS, metadata_errors="replace") as container:
+    # Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told otherwise.
+    tags = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+    with av.open(address, options=_CONTAINERS | _PIXELS, **tags) as container:
         track = _choose_track(container, options)
         codec = track.codec_context
         check_size(codec.width, codec.height)
@@ -61,9 +64,9 @@ def open_stream(name: str, options: Options) -> Iterator[Stream]:
         if depth and "K4A_DEPTH_MODE" in track.metadata:
             stream.kind, stream.unit_m = "Azure Kinect recording", 0.001
             if options.camera is None:
-                stream.lens = _kinect_lens(container, codec.width, codec.height)
+                stream.calibration = _kinect_calibration(container, codec.width, codec.height)
         if not (depth or options.colour) and (first := next(frames, None)):
-            if look := looks_like_depth(first[0]):
+            if isinstance(first, tuple) and (look := looks_like_depth(first[0])):
                 raise lost_metres(f"the video is {look}", may_be_colour=True)
             stream.frames = chain([first], frames)
         yield stream
@@ -92,7 +95,7 @@ def _choose_track(container: Any, options: Options) -> Any:
     return next(iter(tracks.values()))
 
 
-def _kinect_lens(container: Any, width: int, height: int) -> Lens | None:
+def _kinect_calibration(container: Any, width: int, height: int) -> Calibration | None:
     """The depth camera's factory calibration, cut to this mode as the Azure Kinect SDK does."""
     files = [s for s in container.streams.attachments if s.name == "calibration.json"]
     if not files or (width, height) not in _KINECT_MODES:
@@ -102,18 +105,23 @@ def _kinect_lens(container: Any, width: int, height: int) -> Lens | None:
     cx, cy, fx, fy, k1, k2, k3, k4, k5, k6, _, _, p2, p1 = camera["Intrinsics"]["ModelParameters"]
     side, left, top = _KINECT_MODES[width, height]
     centre = cx * side - left - 0.5, cy * side - top - 0.5
-    return Lens(
+    return Calibration(
         Camera(width, height, fx * side, fy * side, *centre), (k1, k2, p1, p2, k3, k4, k5, k6)
     )
 
 
-def _frames(container: Any, track: Any, depth: bool) -> Iterator[Stored]:
+def _frames(container: Any, track: Any, depth: bool) -> Iterator[Stored | Skipped]:
     end_s = 0.0
     for packet in container.demux():
         if packet.pts is not None:
             end_s = max(end_s, float((packet.pts + (packet.duration or 0)) * packet.time_base))
         if packet.stream.index == track.index and packet.size and not packet.is_corrupt:
-            yield from (_picture(frame, track, depth) for frame in track.decode(packet))
+            try:
+                decoded = track.decode(packet)
+            except ValueError as error:  # PyAV's InvalidDataError is one.
+                yield Skipped("a frame", error)
+                continue
+            yield from (_picture(frame, track, depth) for frame in decoded)
     yield from (_picture(frame, track, depth) for frame in track.decode(None))
     # FFmpeg ends quietly where a file is cut off, but the header says how long it was.
     stated_s = (container.duration or 0) / 1e6

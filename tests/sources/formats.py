@@ -62,6 +62,20 @@ def write_folder(path, clip, name="frame{}.png"):
         assert cv2.imwrite(str(path / name.format(index)), depth)
 
 
+def write_snapshot(path, clip, index=0):
+    """One frame as RealSense Viewer saves it: a `.raw` file, and its metadata beside it."""
+    clip.depth[index].tofile(path)
+    camera, time_ms = clip.camera, 1.7e12 + 1000 * index / clip.fps
+    rows = [
+        *("Frame Info: ", "Type,Depth", "Format,Z16", f"Frame Number,{index}"),
+        *(f"Timestamp (ms),{time_ms:.2f}", f"Resolution x,{camera.width}"),
+        *(f"Resolution y,{camera.height}", "Bytes per pixel,2", "", "Intrinsic:,"),
+        *map("{},{:.6f}".format, ("Fx", "Fy", "PPx", "PPy"), camera.intrinsics),
+        "Distorsion,Brown Conrady",
+    ]
+    path.with_name(f"{path.stem}_metadata.csv").write_text("\n".join(rows) + "\n")
+
+
 def write_dfrec(path, clip):
     from depthforest.sources.recorder import record
 

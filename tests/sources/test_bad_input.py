@@ -71,7 +71,7 @@ def test_a_truncated_mcap_of_compressed_chunks(tmp_path):
 def test_a_damaged_picture_or_another_size_in_a_folder(tmp_path, caplog):
     formats.write_folder(tmp_path, CLIP)
     (tmp_path / "frame12.png").write_bytes((tmp_path / "frame12.png").read_bytes()[:900])
-    assert len(read(tmp_path, **OPTIONS)[1]) == 12
+    assert len(read(tmp_path, **OPTIONS)[1]) == 19
     assert "frame12.png" in caplog.text
     cv2.imwrite(str(tmp_path / "frame3.png"), CLIP.depth[0, :9])
     with pytest.raises(DepthforestError, match=r"change shape from \(48, 64\) to \(9, 64\)"):

@@ -189,7 +189,7 @@ def test_real_lens_and_cloud(shared):
             0.086130,
             -0.013910,
         )
-        assert stream.lens.distortion == pytest.approx(stated, rel=1e-4)
+        assert stream.calibration.distortion == pytest.approx(stated, rel=1e-4)
     cloud = read(shared / "real/recordings/five_people.pcd")[1]
     assert np.array_equal(cloud, read(shared / "real/rooms/five_people.npz")[1])
 

@@ -139,3 +139,25 @@ def test_ctrl_c_ends_the_wait_on_a_silent_pipe(tmp_path):
         process.send_signal(signal.SIGINT)
         assert process.wait(30) == 0
     assert np.array_equal(read(out)[1], CLIP.depth[:1])
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_a_file_that_is_being_recorded_is_left_alone(take, overwrite):
+    whole, refusals = take.read_bytes(), []
+
+    def record_meanwhile():
+        with pytest.raises(DepthforestError, match="being recorded by another program") as refusal:
+            record_again(take, overwrite=overwrite)
+        refusals.append(refusal)
+
+    assert record_again(take, overwrite=True, progress=record_meanwhile) == len(refusals) == 10
+    assert take.read_bytes() == whole
+
+
+def test_a_damaged_frame_costs_only_itself(take, caplog):
+    whole = take.read_bytes()
+    take.write_bytes(whole[:9000] + b"!" + whole[9001:])
+    _, depth, times = read(take)
+    assert np.array_equal(depth, np.delete(CLIP.depth, 1, axis=0))
+    assert times[1] == 0.08
+    assert "skipping a frame, which is damaged (a checksum is wrong)" in caplog.text

@@ -163,7 +163,7 @@ def test_openni_says_when_it_mirrors(tmp_path):
     assert np.array_equal(read(tmp_path / "a.oni")[1], CLIP.depth)
 
 
-def test_kinect_lens_missing_depth_and_skipped_times(tmp_path):
+def test_kinect_distortion_missing_depth_and_skipped_times(tmp_path):
     camera = Camera(320, 288, 252.3, 252.4, 166.1, 174.2)
     lens = np.array([0.55, -0.02, 0.004, -0.008, -0.003, 0.89, 0.09, -0.014])
     point = np.array([[-1.7, -1.8, 3.0]])
@@ -178,7 +178,7 @@ def test_kinect_lens_missing_depth_and_skipped_times(tmp_path):
     def error_m(**options):
         source, frames, times = read(tmp_path / "a.mkv", **options)
         assert times == [0, 0.12, 0.16]
-        assert np.unique(frames).tolist() == [3000, 4000]
+        assert np.unique(frames[frames > 0]).tolist() == [3000, 4000]
         points = source.camera.unproject(frames[0] / 1000)[frames[0] == 3000]
         return np.linalg.norm(points.mean(axis=0) - point)
 
@@ -214,3 +214,31 @@ def test_times_that_repeat_or_go_back_are_passed_on(tmp_path):
         tmp_path / "a.npz", depth=CLIP.depth, intrinsics=CLIP.camera.intrinsics, timestamps=times
     )
     assert read(tmp_path / "a.npz")[2] == [0, 0.5, 0.5, -1, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("times", "fps", "rate", "step", "notice"),
+    [
+        (
+            np.arange(6) * 40,
+            None,
+            None,
+            0.04,
+            "milliseconds; if they are seconds, pass --rate 0.025",
+        ),
+        (1.7e12 + np.arange(6) * 40, 25, None, 0.04, "milliseconds"),
+        (np.arange(6, dtype=np.uint64) * 40_000, None, None, 0.04, "microseconds"),
+        (17 * 10**17 + np.arange(6) * 40_000_000, None, None, 0.04, "nanoseconds"),
+        (np.arange(6) * 2.0, 500, None, 0.002, "milliseconds"),
+        (np.datetime64("2024-03-01", "ms") + np.arange(6) * 40, None, None, 0.04, None),
+        (np.arange(6) * 40, None, 0.025, 40, None),
+        (1.7e9 + np.arange(6) * 40, None, None, 40, None),
+    ],
+)
+def test_times_in_other_units_than_seconds(tmp_path, caplog, times, fps, rate, step, notice):
+    arrays = {"depth": CLIP.depth, "intrinsics": CLIP.camera.intrinsics, "timestamps": times}
+    np.savez(tmp_path / "a.npz", **arrays | ({"fps": fps} if fps else {}))
+    source, _, found = read(tmp_path / "a.npz", rate=rate)
+    assert found == pytest.approx(np.arange(6) * step, abs=1e-6)
+    assert source.fps == pytest.approx(1 / step, abs=0.006)
+    assert notice in caplog.text if notice else not caplog.text

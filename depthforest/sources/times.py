@@ -1,0 +1,51 @@
+"""Frame rates from timestamps, and timestamps in other units than seconds."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from depthforest.sources.stream import log
+
+RATE_FRAMES = 16
+"""How many of a source's first frames decide its rate."""
+_UNITS = {1.0: "seconds", 1e-3: "milliseconds", 1e-6: "microseconds", 1e-9: "nanoseconds"}
+# Without other evidence, the unit is the one that gives between 0.25 and 250 frames a second.
+_TYPICAL_FPS = 250 / math.sqrt(1000)
+_UNIX_YEARS_S = (1e9, 4e9)
+
+
+def usual_rate(times_s: Sequence[float] | np.ndarray) -> float | None:
+    """Frames a second, for a source that has times but states no rate."""
+    step = _median_step(times_s)
+    return round(1 / step, 2) if 1e-4 < step < 100 else None
+
+
+def to_seconds(times: Sequence[float] | np.ndarray, fps: float | None, name: str) -> np.ndarray:
+    """Timestamps whose unit is not stated, as seconds. A guess other than seconds is logged.
+
+    `fps` is the rate that the user or the file states: 0 for stills, or None.
+    """
+    times = np.asarray(times)
+    if times.dtype.kind in "mM":
+        return (times - times[:1]) / np.timedelta64(1, "s")
+    times = times.astype(float)
+    step = _median_step(times)
+    if fps == 0 or not 0 < step < 1e15:
+        return times
+    if fps is None and _UNIX_YEARS_S[0] < times[0] < _UNIX_YEARS_S[1] and step < 1000:
+        return times
+    unit = min(_UNITS, key=lambda unit: abs(math.log(step * unit * abs(fps or _TYPICAL_FPS))))
+    if unit != 1:
+        log.warning(
+            "%s has times %.4g apart: reading them as %s; if they are seconds, pass --rate %.3g",
+            *(name, step, _UNITS[unit], 1 / step),
+        )
+    return (times - times[0]) * unit if unit != 1 else times
+
+
+def _median_step(times: Sequence[float] | np.ndarray) -> float:
+    with np.errstate(all="ignore"):
+        steps = np.diff(np.asarray(times[:RATE_FRAMES], float))
+    steps = steps[np.isfinite(steps) & (steps > 0)]
+    return float(np.median(steps)) if len(steps) else 0.0
