@@ -11,18 +11,18 @@ from depthforest.skeleton import JOINT, JOINT_COUNT
 ANKLES = np.array([JOINT["left_ankle"], JOINT["right_ankle"]])
 PLANTED_BELOW_M = 0.16
 """The greatest height of a planted ankle. With no floor, the lowest joint stands in for one."""
-HOLD_M = 0.03
+HOLD_M = 0.04
 """A planted ankle is held while it is measured within this distance, and let go beyond it."""
 GRIP_S = 0.15
 CREEP_S = 8.0
 """Time constants with which a foot takes hold, and a held one follows its measurement."""
-PLANTED_MOBILITY = 0.05
+PLANTED_MOBILITY = 0.01
 """The share of its mobility that a planted joint keeps in the fit of the body."""
 
 
 class FootLock:
-    def __init__(self, joints: np.ndarray) -> None:
-        self._held, self._grips = joints.copy(), np.zeros(len(ANKLES))
+    def __init__(self) -> None:
+        self._held, self._grips = np.zeros((JOINT_COUNT, 3)), np.zeros(len(ANKLES))
 
     def update(
         self, joints: np.ndarray, mobility: np.ndarray, up: Vector, height_m: float, seconds: float

@@ -14,8 +14,8 @@ PRIOR_FRAMES = 0.3
 MEMORY_FRAMES = 600.0
 TOLERANCE = 0.1
 """A measurement that is this share away from the estimate has half the weight."""
-SETTLING_FRAMES = 12.0
-CREEP_PER_S = 0.004
+SETTLING_FRAMES = 40.0
+CREEP_PER_S = 0.008
 """After that many sure frames, a length in use changes by no more than this share a second..."""
 SLACK = 0.04
 """...unless the estimate has moved away from it by more than this share."""
@@ -42,7 +42,7 @@ def _update(
     confidence: np.ndarray,
     seconds: float,
 ) -> None:
-    sizes, total, frames = 1e-9, 1e-9, 0.0
+    sizes, total, seconds = 0.0, 0.0, min(seconds, 0.25)
     for joint in range(1, JOINT_COUNT):
         parent, twin = PARENTS[joint], MIRRORED_JOINTS[joint]
         measured = norm(minus(row(joints, joint), row(joints, parent)))
@@ -61,8 +61,6 @@ def _update(
         usual = USUAL_M[joint] * sizes / total
         estimate = usual + (means[joint] - usual) * frames / (frames + PRIOR_FRAMES)
         error = estimate - lengths[joint]
-        limit = max(abs(error) - SLACK * estimate, 0.0) * min(seconds, 1.0)
-        limit += CREEP_PER_S * seconds * estimate + abs(error) * max(
-            1 - frames / SETTLING_FRAMES, 0.0
-        )
-        lengths[joint] += error if frames < 2.5 else min(max(error, -limit), limit)
+        limit = abs(error) * max(1 - frames / SETTLING_FRAMES, 0.0)
+        limit += (CREEP_PER_S * estimate + max(abs(error) - SLACK * estimate, 0.0)) * seconds
+        lengths[joint] += min(max(error, -limit), limit)
