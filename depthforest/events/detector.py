@@ -3,13 +3,16 @@
 import math
 from collections.abc import Iterable
 from os import PathLike
+from pathlib import Path
 
 import numpy as np
 
 from depthforest.camera import Floor
 from depthforest.events.body_frame import CONFIDENCE, PELVIS, SURE, BodyFrame, Vector
 from depthforest.events.hands import Clap, Hand
+from depthforest.events.model import GestureModel
 from depthforest.events.postures import Posture
+from depthforest.events.spotting import Spotter
 from depthforest.events.zones import Occupancy, check_zones
 from depthforest.skeleton import Event, Person, Zone
 
@@ -32,6 +35,7 @@ class EventDetector:
         floor_coordinates: bool = False,
     ) -> None:
         self._zones = check_zones(zones)
+        self._model = None if gestures is None else GestureModel.load(Path(gestures))
         self._floor_coordinates = floor_coordinates
         self._floor: Floor | None = None
         self._floor_axes = np.eye(3)[::2]
@@ -64,7 +68,7 @@ class EventDetector:
         described = []
         for person in people:
             if person.id not in self._histories:
-                self._histories[person.id] = _History(person.id)
+                self._histories[person.id] = _History(person.id, self._model)
                 events.append(Event("enter", person.id))
             history = self._histories[person.id]
             described.append(history.update(person, up, offset_m, not floor_is_guess, now, events))
@@ -86,11 +90,12 @@ class EventDetector:
 class _History:
     """What is remembered of one person."""
 
-    def __init__(self, number: int) -> None:
+    def __init__(self, number: int, model: GestureModel | None) -> None:
         self.seen_at = -math.inf
         self.body, self.occupancy = BodyFrame(), Occupancy()
         self._id, self._posture = number, Posture()
         self._hands, self._clap = (Hand(0), Hand(1)), Clap()
+        self._spotter = Spotter(model) if model else None
 
     def update(
         self,
@@ -113,6 +118,8 @@ class _History:
                 events.append(Event(kind, self._id, hand=hand.name))
         if self._clap.update(body.rows, *self._hands, now):
             events.append(Event("clap", self._id))
+        if self._spotter and (found := self._spotter.update(body.joints, now)):
+            events.append(Event("gesture", self._id, name=found[0], confidence=found[1]))
         skeleton = person.joints, person.confidence, person.states, person.rotations
         return Person(self._id, *skeleton, self._posture.name, body.height_m, velocity, facing)
 
