@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,7 @@ _KINDS = {
     ".csv": "sinks.csv.CsvSink",
     ".npz": "sinks.npz.NpzSink",
     ".bvh": "sinks.bvh.BvhSink",
+    ".glb": "sinks.glb.GlbSink",
     ".trc": "sinks.markers.TrcSink",
     ".c3d": "sinks.markers.C3dSink",
     ".mcap": "sinks.ros.McapSink",
@@ -35,7 +37,8 @@ _KINDS = {
     WINDOW: "app.window.WindowSink",
     VIEW_3D: "app.view3d.View3dSink",
 }
-_ONE_PERSON = (".bvh", ".trc", ".c3d")
+_OPTION_FORMATS = {"bone_names": ".bvh", "avatar": "vmc:", "source_stamps": ".mcap"}
+_ONE_PERSON = (".bvh", ".glb", ".trc", ".c3d")
 # A run stops while this much is free, so that the files can still be finished.
 _SPARE_BYTES = 2**21
 # With the frame that may be in progress, a kill loses under a second of the take.
@@ -60,9 +63,13 @@ class Output:
 
 
 def plan_outputs(
-    names: Iterable[str], inputs: Sequence[Path] = (), overwrite: bool = False
+    names: Iterable[str], inputs: Sequence[Path] = (), overwrite: bool = False, **options: Any
 ) -> list[Output]:
-    """Check every name and load its library, before any work starts or any file is touched."""
+    """Check every name and load its library, before any work starts or any file is touched.
+
+    Each of `options` that is set goes to the sinks of the format that `_OPTION_FORMATS` names.
+    """
+    options = {option: value for option, value in options.items() if value}
     outputs: dict[object, Output] = {}
     for name in names:
         key = _key(name)
@@ -71,9 +78,16 @@ def plan_outputs(
             _check_path(path, key, inputs, overwrite)
         module, _, class_name = _KINDS[key].rpartition(".")
         kind = getattr(import_module(f"depthforest.{module}"), class_name)
-        output = Output(name, key, kind, path, overwrite)
+        own = {option: value for option, value in options.items() if _OPTION_FORMATS[option] == key}
+        output = Output(name, key, partial(kind, **own), path, overwrite)
         if outputs.setdefault(path.resolve() if path else name, output) is not output:
             raise DepthforestError(f"the output {name} is given twice; give it once")
+    for option in options:
+        if all(output.key != _OPTION_FORMATS[option] for output in outputs.values()):
+            raise DepthforestError(
+                f"--{option.replace('_', '-')} is only for a {_OPTION_FORMATS[option]} output; "
+                "add one with --out"
+            )
     return sorted(outputs.values(), key=lambda output: list(_KINDS).index(output.key))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from depthforest.growing_file import GrowingFile
 from depthforest.sinks.base import GUESSED_DEPTH, Sink, Take, TrackedFrame
-from depthforest.sinks.pacing import Clock, Follower
+from depthforest.sinks.pacing import PersonSelector, Resampler
 from depthforest.sinks.upright import upright
 from depthforest.skeleton import JOINT_COUNT, JOINT_NAMES, JointState
 
@@ -21,7 +21,7 @@ class _MarkerSink(Sink):
     """Frames of (20, 3) markers, NaN where missing, under a header of fixed length."""
 
     def __init__(self, path: Path, take: Take) -> None:
-        self._take, self._clock, self._follower = take, Clock(take.fps), Follower()
+        self._take, self._resampler, self._selector = take, Resampler(take.fps), PersonSelector()
         self._name = path.name
         self._frames = 0
         self._file = GrowingFile(path)
@@ -34,11 +34,11 @@ class _MarkerSink(Sink):
         raise NotImplementedError
 
     def write(self, frame: TrackedFrame) -> None:
-        steps = self._clock.advance(frame.time)
+        steps = self._resampler.advance(frame.time)
         if not steps:
             return
         markers_mm = np.full((steps, JOINT_COUNT, 3), np.nan)
-        if person := self._follower.pick(frame.people):
+        if person := self._selector.pick(frame.people):
             known = person.states != JointState.NOT_TRACKED
             joints = upright(person, frame, self._take).joints
             markers_mm[-1, known] = joints[known] @ _FLOOR_TO_LAB_MM.T

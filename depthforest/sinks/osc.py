@@ -1,29 +1,52 @@
-"""Open Sound Control over UDP: every person's joints, as flat numbered channels."""
+"""Open Sound Control over UDP: every person's joints as numbered channels, and events."""
 
 import socket
 import struct
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Any
 from urllib.parse import urlsplit
 
 import numpy as np
 
 from depthforest.errors import DepthforestError
 from depthforest.sinks.base import Sink, Take, TrackedFrame
-from depthforest.skeleton import JOINT_NAMES, Person
+from depthforest.skeleton import JOINT_NAMES, POSTURES, Event, Person
+
+# Ethernet's 1,500 bytes, less the IP and UDP headers. A larger datagram is fragmented.
+_MAX_DATAGRAM_BYTES = {socket.AF_INET: 1472, socket.AF_INET6: 1452}
+_BUNDLE_HEADER = b"#bundle\0" + struct.pack(">Q", 1)  # The time tag 1 means "immediately".
+_MAX_TEXT_CHARACTERS = 256
 
 
 def _padded(text: str) -> bytes:
-    data = text.encode()
+    data = text[:_MAX_TEXT_CHARACTERS].replace("\0", "").encode(errors="replace")
     return data + bytes(4 - len(data) % 4)
 
 
-def message(address: str, types: str, *values: float | str) -> bytes:
-    """An OSC 1.0 message. `types` is `i` and `f` for the numbers, after at most one `s`."""
+def message(address: str, types: str, *values: Any) -> bytes:
+    """An OSC 1.0 message. `types` has an `i`, `f` or `s` for each value.
+
+    python-osc's builders parse everything that they build, and take 15 times as long: 1 ms a
+    person. The tests check that the bytes are the same.
+    """
     head = _padded(address) + _padded(f",{types}")
-    if types.startswith("s"):
-        return head + _padded(str(values[0])) + struct.pack(f">{types[1:]}", *values[1:])
-    return head + struct.pack(f">{types}", *values)
+    if "s" not in types:
+        return head + struct.pack(f">{types}", *values)
+    return head + b"".join(
+        _padded(value) if kind == "s" else struct.pack(f">{kind}", value)
+        for kind, value in zip(types, values, strict=True)
+    )
+
+
+def _bundles(messages: Iterable[bytes], max_bytes: int) -> Iterator[bytes]:
+    bundle = _BUNDLE_HEADER
+    for data in messages:
+        if len(bundle) + 4 + len(data) > max_bytes:
+            yield bundle
+            bundle = _BUNDLE_HEADER
+        bundle += struct.pack(">i", len(data)) + data
+    yield bundle
 
 
 class Sender:
@@ -50,10 +73,10 @@ class Sender:
         self._socket.setblocking(False)
 
     def send(self, messages: Iterable[bytes]) -> None:
-        """One datagram, timed "at once". A network that is down for a while stops nothing."""
-        elements = b"".join(struct.pack(">i", len(data)) + data for data in messages)
+        """Send in as few bundles as fit. A network that is down does not stop the run."""
         try:
-            self._socket.sendto(b"#bundle\0" + struct.pack(">Q", 1) + elements, self._address)
+            for bundle in _bundles(messages, _MAX_DATAGRAM_BYTES[self._socket.family]):
+                self._socket.sendto(bundle, self._address)
         except OSError as error:
             if not self._failed:
                 print(f"depthforest: cannot send to {self._url}: {error}", file=sys.stderr)
@@ -64,7 +87,7 @@ class Sender:
 
 
 class OscSink(Sink):
-    """People take the lowest free slot, so that a patch's channels outlive any one visitor."""
+    """Each person takes the lowest free slot, so that the same addresses serve every visitor."""
 
     def __init__(self, url: str, take: Take) -> None:
         self._sender = Sender(url, 9000)
@@ -73,13 +96,14 @@ class OscSink(Sink):
         self._start: float | None = None
 
     def write(self, frame: TrackedFrame) -> None:
-        present = {person.id for person in frame.people}
+        present, before = {person.id for person in frame.people}, self._slots
         self._slots = [identity if identity in present else 0 for identity in self._slots]
         for person in frame.people:
-            self._sender.send(_joints(self._slot(person.id), person))
+            self._sender.send(_person(self._slot(person.id), person))
         self._start = frame.time if self._start is None else self._start
         self._sender.send(
             [
+                *(_event(event, self._slots, before) for event in frame.events),
                 *self._ids(),
                 message("/depthforest/guessed_depth", "i", self._take.guessed_depth),
                 message("/depthforest/frame", "if", frame.index % 2**31, frame.time - self._start),
@@ -98,18 +122,36 @@ class OscSink(Sink):
         ids = [message(f"/depthforest/{n}/id", "i", i) for n, i in enumerate(self._slots, 1)]
         return [*ids, message("/depthforest/count", "i", sum(map(bool, self._slots)))]
 
-    def close(self) -> None:
+    def source_lost(self) -> None:
         self._slots = [0] * len(self._slots)
         self._sender.send(self._ids())
+
+    def close(self) -> None:
+        self.source_lost()
         self._sender.close()
 
 
-def _joints(slot: int, person: Person) -> list[bytes]:
+def _person(slot: int, person: Person) -> list[bytes]:
+    prefix = f"/depthforest/{slot}"
     rows = np.column_stack([person.joints, person.confidence, person.rotations]).tolist()
     return [
-        message(f"/depthforest/{slot}/id", "i", person.id),
+        message(f"{prefix}/id", "i", person.id),
         *(
-            message(f"/depthforest/{slot}/{name}", "ffffffff", *row)
+            message(f"{prefix}/{name}", "ffffffff", *row)
             for name, row in zip(JOINT_NAMES, rows, strict=True)
         ),
+        message(f"{prefix}/posture", "is", POSTURES.index(person.posture), person.posture),
+        message(f"{prefix}/height", "f", person.height),
+        message(f"{prefix}/velocity", "fff", *person.velocity),
+        message(f"{prefix}/facing", "fff", *person.facing),
     ]
+
+
+def _event(event: Event, slots: list[int], last_slots: list[int]) -> bytes:
+    """Someone who has just left is reported in the slot that they had."""
+    slots = slots if event.person in slots else last_slots
+    slot = slots.index(event.person) + 1 if event.person in slots else 0
+    detail = event.name or event.zone or event.hand or ""
+    confidence = 1.0 if event.confidence is None else event.confidence
+    address = f"/depthforest/event/{event.type}"
+    return message(address, "iifs", event.person, slot, confidence, detail)

@@ -1,4 +1,4 @@
-"""Fitting a stream with gaps and changing people to formats with one rate and one skeleton."""
+"""Adapts a stream with gaps and several people to formats with a fixed rate and one skeleton."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -13,8 +13,8 @@ ID_FIELD = "{id}"
 LONGEST_GAP_S = 10.0
 
 
-class Clock:
-    """Places timestamps on a fixed rate, so that dropped frames do not speed a file up."""
+class Resampler:
+    """Maps timestamps to a fixed frame rate, so that dropped frames do not speed a file up."""
 
     def __init__(self, fps: float) -> None:
         self._fps = fps
@@ -22,21 +22,21 @@ class Clock:
         self._lead = 0.0
 
     def advance(self, time: float) -> int:
-        """How many of the file's frames this one completes: 1, more after a gap, 0 if early."""
+        """How many frames to write for this one: usually 1, more after a gap, 0 if early."""
         elapsed = 0.0 if self._last is None else time - self._last
         self._last = time
         if not 0 < elapsed <= LONGEST_GAP_S:
             self._lead = 0.0
             return 1
         self._lead += elapsed * self._fps
-        # The slack keeps jitter from dropping one frame only to repeat the next.
+        # Hysteresis, so that jitter does not drop one frame and then repeat the next.
         steps = 1 if 0.1 < self._lead < 1.9 else max(0, round(self._lead))
         self._lead -= steps
         return steps
 
 
-class Follower:
-    """Stays with one person until they leave, then takes whoever has been there longest."""
+class PersonSelector:
+    """Picks the same person until they leave, then whoever has been there longest."""
 
     def __init__(self) -> None:
         self._id = 0

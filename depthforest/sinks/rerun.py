@@ -1,5 +1,6 @@
-"""A Rerun recording: the camera, and each person's joints and bones."""
+"""A Rerun recording: the camera, each person's joints and bones, and events."""
 
+import json
 import os
 from pathlib import Path
 
@@ -29,14 +30,14 @@ class RerunSink(Sink):
         self._stream.save(path, write_footer=False)
         self._stream.log("world", rr.ViewCoordinates.RIGHT_HAND_Y_UP, static=True)
         camera = take.camera
-        lens = rr.Pinhole(
+        pinhole = rr.Pinhole(
             resolution=(camera.width, camera.height),
             focal_length=(camera.fx, camera.fy),
             principal_point=(camera.cx, camera.cy),
             camera_xyz=rr.ViewCoordinates.RDF,
             image_plane_distance=0.3,
         )
-        self._stream.log("world/camera", lens, static=True)
+        self._stream.log("world/camera", pinhole, static=True)
         if take.guessed_depth:
             self._stream.log("note", rr.TextDocument(GUESSED_DEPTH), static=True)
 
@@ -45,7 +46,7 @@ class RerunSink(Sink):
         stream.set_time("frame", sequence=frame.index)
         stream.set_time("time", duration=frame.time)
         if floor != self._floor:
-            pose = rr.Transform3D(translation=(0, floor.height_m, 0), mat3x3=floor.rotation)
+            pose = rr.Transform3D(translation=floor.transform(np.zeros(3)), mat3x3=floor.rotation)
             stream.log("world/camera", pose)
         present = {person.id for person in frame.people}
         for identity in sorted(self._present - present):
@@ -63,6 +64,8 @@ class RerunSink(Sink):
                 bones = rr.LineStrips3D(joints[_BONES], radii=0.01, colors=colour)
             stream.log(f"{entity}/joints", points)
             stream.log(f"{entity}/bones", bones)
+        for event in frame.events:
+            stream.log("events", rr.TextLog(json.dumps(event.to_dict(), ensure_ascii=False)))
         self._present, self._floor = present, floor
 
     def flush(self) -> None:

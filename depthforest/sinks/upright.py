@@ -13,12 +13,14 @@ Y_UP_TO_Z_UP = np.array([[0.0, 0.0, -1.0], [-1.0, 0.0, 0.0], [0.0, 1.0, 0.0]])
 
 
 def upright(person: Person, frame: TrackedFrame, take: Take) -> Person:
-    """The person standing on the floor, whatever the take's coordinates."""
+    """The person in floor coordinates, whatever the take's coordinates."""
     if take.coordinates == "floor":
         return person
-    turn = Rotation.from_matrix(frame.floor.rotation)
+    rotation = Rotation.from_matrix(frame.floor.rotation)
     return replace(
         person,
         joints=frame.floor.transform(person.joints),
-        rotations=(turn * Rotation.from_quat(person.rotations)).as_quat(),
+        rotations=(rotation * Rotation.from_quat(person.rotations)).as_quat(),
+        velocity=rotation.apply(person.velocity),
+        facing=rotation.apply(person.facing),
     )

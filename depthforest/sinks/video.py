@@ -4,7 +4,7 @@ from pathlib import Path
 
 from depthforest.drawing import Overlay, annotate, open_video
 from depthforest.sinks.base import Sink, Take, TrackedFrame
-from depthforest.sinks.pacing import Clock
+from depthforest.sinks.pacing import Resampler
 
 
 def overlays(frame: TrackedFrame) -> list[Overlay]:
@@ -22,10 +22,10 @@ def caption(frame: TrackedFrame, take: Take) -> str:
 class VideoSink(Sink):
     def __init__(self, path: Path, take: Take) -> None:
         self._video = open_video(path, take.fps)
-        self._take, self._clock = take, Clock(take.fps)
+        self._take, self._resampler = take, Resampler(take.fps)
 
     def write(self, frame: TrackedFrame) -> None:
-        steps = self._clock.advance(frame.time)
+        steps = self._resampler.advance(frame.time)
         if not steps:
             return
         self._video.hold(steps - 1)

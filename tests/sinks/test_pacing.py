@@ -3,13 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from depthforest.sinks.pacing import Clock, Follower
+from depthforest.sinks.pacing import PersonSelector, Resampler
 from tests.sinks.takes import frame, person, write
 
 
 def steps(times):
-    clock = Clock(30)
-    return [clock.advance(time) for time in times]
+    resampler = Resampler(30)
+    return [resampler.advance(time) for time in times]
 
 
 def test_jitter_neither_drops_nor_repeats():
@@ -28,9 +28,9 @@ def test_times_that_repeat_go_back_or_leap_cost_one_frame():
 
 
 def test_the_follower_is_not_stolen_by_someone_who_returns():
-    follower = Follower()
+    selector = PersonSelector()
     casts = [[1, 2], [2], [1, 2], [3, 1]]
-    assert [follower.pick([person(who, 0) for who in cast]).id for cast in casts] == [1, 2, 2, 1]
+    assert [selector.pick([person(who, 0) for who in cast]).id for cast in casts] == [1, 2, 2, 1]
 
 
 def test_someone_long_gone_gets_a_second_file(tmp_path):
