@@ -1,9 +1,5 @@
-"""Turns `--out` names into open sinks, and protects existing files until the run has started."""
+"""Turns `--out` names into sinks, and runs them as one."""
 
-import errno
-import os
-import re
-import shutil
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -13,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from depthforest.app.output_files import check_free_space, check_replaceable, claimed, replacing
 from depthforest.errors import DepthforestError
 from depthforest.sinks.base import Sink, Take, TrackedFrame
 from depthforest.sinks.pacing import ID_FIELD, PerPersonSink
@@ -39,8 +36,6 @@ _KINDS = {
 }
 _OPTION_FORMATS = {"bone_names": ".bvh", "avatar": "vmc:", "source_stamps": ".mcap"}
 _ONE_PERSON = (".bvh", ".glb", ".trc", ".c3d")
-# A run stops while this much is free, so that the files can still be finished.
-_SPARE_BYTES = 2**21
 # With the frame that may be in progress, a kill loses under a second of the take.
 _FLUSH_INTERVAL_S = 0.8
 _SOURCE_LOST_S = 1.0
@@ -75,7 +70,8 @@ def plan_outputs(
         key = _key(name)
         path = Path(name).expanduser() if key.startswith(".") else None
         if path:
-            _check_path(path, key, inputs, overwrite)
+            _check_id_field(path, key)
+            check_replaceable(path, inputs, overwrite)
         module, _, class_name = _KINDS[key].rpartition(".")
         kind = getattr(import_module(f"depthforest.{module}"), class_name)
         own = {option: value for option, value in options.items() if _OPTION_FORMATS[option] == key}
@@ -105,63 +101,11 @@ def _key(name: str) -> str:
     return key
 
 
-def _existing_files(path: Path) -> list[Path]:
-    """The files that an output would replace. A name with `{id}` may match several."""
-    if ID_FIELD not in path.name:
-        return [path] if path.exists() else []
-    pattern = re.escape(path.name).replace(re.escape(ID_FIELD), r"\d+(-\d+)?")
-    return [old for old in path.parent.glob("*") if re.fullmatch(pattern, old.name)]
-
-
-def _check_path(path: Path, suffix: str, inputs: Sequence[Path], overwrite: bool) -> None:
+def _check_id_field(path: Path, suffix: str) -> None:
     if ID_FIELD in str(path) and (suffix not in _ONE_PERSON or ID_FIELD in str(path.parent)):
         raise DepthforestError(
             f"{path}: {ID_FIELD} goes only in the name of a {', '.join(_ONE_PERSON)} file"
         )
-    for old in filter(Path.exists, _existing_files(path)):
-        for given in filter(Path.exists, inputs):
-            if old.samefile(given) or given.resolve() in old.resolve().parents:
-                raise DepthforestError(f"{old} is an input, or inside one; choose another name")
-        if not old.is_file():
-            raise DepthforestError(f"{old} is not a plain file; give a file name, or - for a pipe")
-        if not overwrite:
-            raise DepthforestError(f"{old} exists; choose another name, or add --overwrite")
-
-
-def _check_writable(path: Path) -> None:
-    """Try the folder and any existing files, without changing them."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    for old in _existing_files(path):
-        old.open("r+b").close()
-    # Not tempfile, which on Windows retries billions of names in an unwritable folder.
-    probe = path.resolve().with_name(f".depthforest.{os.getpid()}.probe")
-    probe.touch()
-    probe.unlink()
-    _check_free_space(path)
-
-
-def _check_free_space(path: Path) -> None:
-    if shutil.disk_usage(path.parent).free < _SPARE_BYTES:
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[None]:
-    """Move any existing file aside. Delete it if the block succeeds, or else put it back."""
-    path = path.resolve()
-    backup = path.with_name(f".{path.name}.{os.getpid()}.old") if path.exists() else None
-    if backup:
-        path.rename(backup)
-    try:
-        yield
-    except BaseException:
-        if backup:
-            backup.replace(path)
-        else:
-            path.unlink(missing_ok=True)
-        raise
-    if backup:
-        backup.unlink()
 
 
 @contextmanager
@@ -189,12 +133,13 @@ class Outputs(Sink):
         self._sinks: dict[Output, Sink] = {}
         self._flushed_time: float | None = None
         self._active_at = time.monotonic()
-        for output in outputs:
-            if output.path:
-                with _naming_errors(output):
-                    _check_writable(output.path)
+        self._claims = ExitStack()
         with ExitStack() as stack:
             stack.callback(self._close_quietly)
+            for output in outputs:
+                if output.path:
+                    with _naming_errors(output):
+                        self._claims.enter_context(claimed(output.path))
             self._open([output for output in outputs if not output.path])
             stack.pop_all()
 
@@ -217,7 +162,7 @@ class Outputs(Sink):
         return paused
 
     def close(self) -> None:
-        with ExitStack() as stack:
+        with self._claims, ExitStack() as stack:
             for output in list(self._sinks):
                 stack.enter_context(_naming_errors(output))
                 stack.callback(self._sinks.pop(output).close)
@@ -231,10 +176,10 @@ class Outputs(Sink):
         files = {output: output.path for output in self._outputs if output.path}
         with ExitStack() as replacements, ExitStack() as on_failure:
             for output, path in files.items():
-                # Again, because another run may have made the file while the tracker started.
-                _check_path(path, output.key, (), output.overwrite)
+                # Again, because another program may have made the file while the tracker started.
+                check_replaceable(path, (), output.overwrite)
                 with _naming_errors(output):
-                    replacements.enter_context(_replacing(path))
+                    replacements.enter_context(replacing(path))
             on_failure.callback(self._close_quietly)
             self._open(list(files))
             self._write(frame)
@@ -251,7 +196,7 @@ class Outputs(Sink):
                 if flush:
                     self._sinks[output].flush()
                 if output.path:
-                    _check_free_space(output.path)
+                    check_free_space(output.path)
         if flush:
             self._flushed_time = frame.time
 

@@ -119,13 +119,15 @@ HUMANOID_RIG = Rig(_humanoid_bones(), _place_spine_bones)
 
 
 _LEG = [HUMANOID_BONE[f"Left{name}"] for name in ("LowerLeg", "Foot", "Toes")]
-_LEG_DOWNWARD = -_unit(HUMANOID_RIG.rest_pose.translations[_LEG])[:, 1]
 
 
 def standing_hip_height(translations: np.ndarray) -> float:
     """Metres from the floor to the hips of a humanoid with these bones, if it stood straight."""
-    leg_m = np.linalg.norm(translations[_LEG], axis=1) @ _LEG_DOWNWARD
-    return float(leg_m + REST_POSE[JOINT["left_foot"], 1])
+    leg_m, adult_leg_m = (
+        np.linalg.norm(bones[_LEG], axis=1).sum()
+        for bones in (translations, HUMANOID_RIG.rest_pose.translations)
+    )
+    return float(REST_POSE[0, 1] * leg_m / adult_leg_m)
 
 
 class Animation:

@@ -2,6 +2,7 @@
 
 import socket
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 from pythonosc.osc_packet import OscPacket
@@ -11,12 +12,22 @@ from depthforest.app.outputs import Outputs, plan_outputs
 from depthforest.body.rotations import joint_rotations
 from depthforest.camera import Camera, Floor
 from depthforest.sinks.base import Take, TrackedFrame
-from depthforest.skeleton import BONES, JOINT, REST_POSE, Person
+from depthforest.skeleton import BONES, JOINT, REST_POSE, Event, Person
 
 CAMERA = Camera(160, 120, 130.0, 130.0, 79.5, 59.5)
 _UP = np.array([0.1, -0.9, -0.3])
 FLOOR = Floor(tuple(_UP / np.linalg.norm(_UP)), 1.8)
 CONFIDENCE = np.linspace(0.5, 1, 20, dtype=np.float32)
+VELOCITY, FACING = (0.3, 0, -0.5), (0.6, 0, 0.8)
+"""In floor coordinates."""
+_LIMBS = ["UpperArm", "LowerArm", "Hand", "MiddleProximal", "UpperLeg", "LowerLeg", "Foot", "Toes"]
+HUMANOID = ["Hips", "Chest", "Neck", "Head", *(s + n for s in ("Left", "Right") for n in _LIMBS)]
+"""The humanoid bone that starts at each joint."""
+EVENTS = {
+    1: [Event("enter", 1)],
+    3: [Event("zone_enter", 2, zone='é "1",\n'), Event("gesture", 1, "bow", confidence=0.75)],
+    4: [Event("leave", 1), Event("wave", 2, hand="left")],
+}
 
 
 def standing(identity, index, bend=0.4):
@@ -38,7 +49,18 @@ def person(identity, index, coordinates="camera", bend=0.4):
     joints = (joints if coordinates == "floor" else in_camera(joints)).astype(np.float32)
     states = np.full(20, 2, np.uint8)
     states[[JOINT["left_hand"], JOINT["right_foot"]]] = 1, 0
-    return Person(identity, joints, CONFIDENCE, states, joint_rotations(joints))
+    axes = np.eye(3) if coordinates == "floor" else FLOOR.rotation
+    velocity, facing = np.float32([VELOCITY, FACING] @ axes)
+    body = joints, CONFIDENCE, states, joint_rotations(joints)
+    return Person(identity, *body, "sitting", 1.5 + identity / 8, velocity, facing)
+
+
+def rigid_hipped(index):
+    """As `person`, in floor coordinates, but with the pelvis midway between the hips."""
+    someone = person(1, index, "floor", 0.15)
+    joints, left, right = someone.joints.copy(), JOINT["left_hip"], JOINT["right_hip"]
+    joints[right:] += 2 * joints[0] - joints[left] - joints[right]
+    return replace(someone, joints=joints, rotations=joint_rotations(joints))
 
 
 def frame(index, people, coordinates="camera"):
@@ -63,14 +85,16 @@ FOLLOWED = [None, 1, 1, 1, 2, None, 3]
 
 
 def script(coordinates="camera", bend=0.4):
-    return [
+    frames = [
         frame(index, [person(who, index, coordinates, bend) for who in cast], coordinates)
         for index, cast in enumerate(CAST)
     ]
+    return [replace(each, events=EVENTS.get(each.index, [])) for each in frames]
 
 
-def opened(*names, **facts):
-    return closing(Outputs(plan_outputs(map(str, names)), Take(CAMERA, 30.0, 1 / 30, **facts)))
+def opened(*names, options=None, **facts):
+    outputs = plan_outputs(map(str, names), **options or {})
+    return closing(Outputs(outputs, Take(CAMERA, 30.0, 1 / 30, **facts)))
 
 
 def write(name, frames, **facts):
@@ -94,7 +118,9 @@ class Listener:
         self.socket.close()
 
     def bundle(self):
-        messages = OscPacket(self.socket.recv(65536)).messages
+        datagram = self.socket.recv(65536)
+        assert len(datagram) <= 1472, "it would be fragmented"
+        messages = OscPacket(datagram).messages
         return [(timed.message.address, timed.message.params) for timed in messages]
 
     def frame(self):

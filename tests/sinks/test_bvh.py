@@ -7,7 +7,16 @@ from scipy.spatial.transform import Rotation
 
 from depthforest.body.rotations import joint_rotations
 from depthforest.skeleton import JOINT_NAMES, REST_POSE
-from tests.sinks.takes import FOLLOWED, frame, person, script, standing, write
+from tests.sinks.takes import (
+    FOLLOWED,
+    HUMANOID,
+    frame,
+    person,
+    rigid_hipped,
+    script,
+    standing,
+    write,
+)
 
 
 def read_metres(path):
@@ -25,6 +34,16 @@ def test_forward_kinematics_gives_back_the_joints_on_the_floor(tmp_path, coordin
     for index, (joints, who) in enumerate(zip(read_metres(path), FOLLOWED, strict=True)):
         expected = standing(who, index, bend) if who else expected
         np.testing.assert_allclose(joints, expected, atol=2e-4)
+
+
+def test_humanoid_names_give_back_the_joints(tmp_path):
+    frames = [frame(index, [rigid_hipped(index)]) for index in range(4)]
+    options = {"bone_names": "humanoid"}
+    path = write(tmp_path / "a.bvh", frames, coordinates="floor", options=options)
+    motion = pybvh.read_bvh_file(path, world_up="+y")
+    assert {"Spine", "UpperChest", "LeftShoulder"} < set(motion.joint_names)
+    joints = motion.joint_positions()[:, [motion.joint_names.index(name) for name in HUMANOID]]
+    np.testing.assert_allclose(joints / 100, [f.people[0].joints for f in frames], atol=3e-3)
 
 
 def test_a_file_for_each_person_has_their_own_bone_lengths(tmp_path):

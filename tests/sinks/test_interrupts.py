@@ -1,9 +1,12 @@
+import errno
 import os
 import signal
 
 import pytest
 
 from depthforest.app import interrupts
+from depthforest.sinks import jsonl
+from tests.sinks.takes import script, write
 
 
 @pytest.fixture
@@ -31,3 +34,23 @@ def test_a_write_that_is_stuck_is_given_up(guard, monkeypatch):
     os.close(reader)
     os.close(writer)
     assert guard.number == signal.SIGTERM
+
+
+def test_a_closed_pipe_is_recognised_as_windows_reports_it(monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EINVAL, "Invalid argument")
+
+    reader, writer = os.pipe()
+    with monkeypatch.context() as patch, pytest.raises(BrokenPipeError):
+        patch.setattr(jsonl, "_STANDARD_OUTPUT", writer)
+        patch.setattr(os, "write", refuse)
+        write("-", script())
+    os.close(reader)
+    os.close(writer)
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGBREAK"), reason="only Windows has Ctrl-Break")
+def test_ctrl_break_stops_a_run_as_ctrl_c_does(guard):
+    with pytest.raises(KeyboardInterrupt):
+        signal.raise_signal(signal.SIGBREAK)
+    assert guard.number == signal.SIGBREAK

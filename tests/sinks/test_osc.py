@@ -1,26 +1,26 @@
-"""Plain OSC and VMC, received on loopback and parsed by python-osc."""
+"""Plain OSC, received on loopback and parsed by python-osc."""
+
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.spatial.transform import Rotation
+from pythonosc.osc_message_builder import build_msg
 
+from depthforest.app import outputs
 from depthforest.errors import DepthforestError
-from depthforest.skeleton import JOINT, JOINT_NAMES, REST_POSE
-from tests.sinks.takes import Listener, frame, opened, person, script, standing, write
+from depthforest.sinks.osc import message
+from depthforest.skeleton import JOINT_NAMES, Event
+from tests.sinks.takes import Listener, frame, opened, person, script
 
-UNITY = {"Hips": (None, "pelvis"), "Spine": ("Hips", None), "Chest": ("Spine", "spine")}
-UNITY |= {"Neck": ("Chest", "neck"), "Head": ("Neck", None)}
-for S, s in (("Left", "left_"), ("Right", "right_")):
-    UNITY |= {
-        S + "Shoulder": ("Chest", None),
-        S + "UpperArm": (S + "Shoulder", s + "shoulder"),
-        S + "LowerArm": (S + "UpperArm", s + "elbow"),
-        S + "Hand": (S + "LowerArm", s + "wrist"),
-        S + "UpperLeg": ("Hips", s + "hip"),
-        S + "LowerLeg": (S + "UpperLeg", s + "knee"),
-        S + "Foot": (S + "LowerLeg", s + "ankle"),
-        S + "Toes": (S + "Foot", s + "foot"),
-    }
+
+def test_messages_have_the_bytes_that_python_osc_builds():
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        text = "".join(rng.choice(list("aé漢 "), rng.integers(9)))
+        draws = {"i": int(rng.integers(-(2**31) + 1, 2**31)), "f": float(rng.normal()), "s": text}
+        types = "".join(rng.choice(list(draws), rng.integers(1, 9)))
+        address, values = "/" + "a" * rng.integers(1, 9), [draws[kind] for kind in types]
+        assert message(address, types, *values) == build_msg(address, values).dgram
 
 
 def test_people_keep_their_slots_and_free_them():
@@ -37,44 +37,54 @@ def test_people_keep_their_slots_and_free_them():
                 for p in each.people:
                     rows = [values[f"/depthforest/{ids.index(p.id) + 1}/{j}"] for j in JOINT_NAMES]
                     np.testing.assert_array_equal(rows, np.c_[p.joints, p.confidence, p.rotations])
+                    prefix = f"/depthforest/{ids.index(p.id) + 1}"
+                    assert values[f"{prefix}/posture"] == [1, "sitting"]
+                    assert values[f"{prefix}/height"] == [p.height]
+                    assert values[f"{prefix}/velocity"] == p.velocity.tolist()
+                    assert values[f"{prefix}/facing"] == p.facing.tolist()
         assert set(map(tuple, listener.frame().values())) == {(0,)}
 
 
-def vmc_bones(tracked, **facts):
-    with Listener() as listener:
-        write(f"vmc://{listener.address}", [tracked], **facts)
-        messages = listener.bundle()
-        assert listener.bundle() == [("/VMC/Ext/OK", [0])]
-    assert dict(messages)["/VMC/Ext/OK"] == [1]
-    assert dict(messages)["/VMC/Ext/Root/Pos"] == ["root", 0, 0, 0, 0, 0, 0, 1]
-    return {values[0]: values[1:] for address, values in messages if "Bone" in address}
+def test_events_name_the_person_and_their_slot():
+    events = []
+    with Listener() as listener, opened(f"osc://{listener.address}") as sinks:
+        for each in script():
+            sinks.write(each)
+            events += [(each.index, *m) for m in listener.frame().items() if "/event/" in m[0]]
+    assert events == [
+        (1, "/depthforest/event/enter", [1, 1, 1, ""]),
+        (3, "/depthforest/event/zone_enter", [2, 2, 1, 'é "1",\n']),
+        (3, "/depthforest/event/gesture", [1, 1, 0.75, "bow"]),
+        (4, "/depthforest/event/leave", [1, 1, 1, ""]),
+        (4, "/depthforest/event/wave", [2, 2, 1, "left"]),
+    ]
 
 
-@pytest.mark.parametrize("coordinates", ["camera", "floor"])
-def test_vmc_bones_compose_to_the_joints_in_unitys_axes(coordinates):
-    bones = vmc_bones(frame(0, [person(1, 0, coordinates)]), coordinates=coordinates)
-    truth = standing(1, 0)
-    truth = (truth - truth[0] * (1, 0, 1)) * (-1, 1, 1)
-    world = {None: (np.zeros(3), Rotation.identity())}
-    assert set(bones) == set(UNITY)
-    for name, (parent, joint) in UNITY.items():
-        place, turn = world[parent]
-        world[name] = (
-            place + turn.apply(bones[name][:3]),
-            turn * Rotation.from_quat(bones[name][3:]),
-        )
-        if joint:
-            np.testing.assert_allclose(world[name][0], truth[JOINT[joint]], atol=1e-4)
-    # An avatar takes only the rotations: they must point its own bones the same way.
-    for name, end in (("LeftUpperArm", "left_elbow"), ("RightLowerLeg", "right_ankle")):
-        start, end = JOINT[UNITY[name][1]], JOINT[end]
-        rest = (REST_POSE[end] - REST_POSE[start]) * (-1, 1, 1)
-        np.testing.assert_allclose(world[name][1].apply(rest), truth[end] - truth[start], atol=1e-4)
+def test_a_crowd_and_long_names_still_fit_in_datagrams():
+    events = [Event("zone_enter", 1, zone="\0" + "🙂" * 5000)] * 5
+    crowd = replace(frame(0, [person(who, 0) for who in range(1, 13)]), events=events)
+    with Listener() as listener, opened(f"osc://{listener.address}") as sinks:
+        sinks.write(crowd)
+        values = listener.frame()
+    assert values["/depthforest/count"] == [12]
+    assert values["/depthforest/event/zone_enter"][3] == "🙂" * 255
 
 
-def test_vmc_t_pose_has_no_rotations():
-    bones = vmc_bones(frame(0, [person(1, 0, bend=0)]))
-    np.testing.assert_allclose([abs(values[6]) for values in bones.values()], 1, atol=1e-4)
+def test_ids_are_cleared_while_the_camera_is_away(monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr(outputs.time, "monotonic", lambda: now[0])
+    with Listener() as listener, opened(f"osc://{listener.address}") as sinks:
+        for index, silence_s in enumerate([0.9, 0.9]):
+            sinks.write(frame(index, [person(7, index)]))
+            assert listener.frame()["/depthforest/1/id"] == [7]
+            now[0] += silence_s
+            sinks.poll(None)
+        for _ in range(2):
+            now[0] += 1.1
+            sinks.poll(None)
+            assert listener.frame() == {"/depthforest/1/id": [0], "/depthforest/count": [0]}
+        sinks.write(frame(2, [person(7, 2)]))
+        assert listener.frame()["/depthforest/1/id"] == [7]
 
 
 def test_a_receiver_that_has_gone_stops_nothing(tmp_path):

@@ -20,6 +20,7 @@ from depthforest.errors import DepthforestError
 from depthforest.sinks.base import Take
 from tests.sinks.takes import CAMERA, frame, opened, person, script, write
 from tests.sinks.test_bvh import read_metres
+from tests.sinks.test_glb import read_glb
 from tests.sinks.test_markers import read_trc, read_with_ezc3d
 from tests.sinks.test_rerun import read_rrd
 from tests.sinks.test_ros import read_with_rosbags
@@ -42,6 +43,7 @@ READERS = {
     "csv": read_csv,
     "npz": read_npz,
     "bvh": read_metres,
+    "glb": read_glb,
     "trc": read_trc,
     "c3d": read_with_ezc3d,
     "mcap": lambda path: read_with_rosbags(path, "/tf"),
@@ -107,20 +109,17 @@ def test_a_kill_loses_less_than_a_second(tmp_path, suffix):
     assert frames_in(path) == 75
 
 
-@pytest.mark.parametrize("suffix", ["npz", "mcap", "mp4", "mkv", "avi"])
+@pytest.mark.parametrize("suffix", ["npz", "glb", "mcap", "mp4", "mkv", "avi"])
 def test_a_disk_that_fills_without_warning_loses_less_than_a_second(tmp_path, suffix):
-    frames = [frame(index, [person(1, index)]) for index in range(120)]
-    limit = write(tmp_path / f"whole.{suffix}", frames).stat().st_size * 3 // 4
     path, written = tmp_path / f"a.{suffix}", 0
     with pytest.raises(DepthforestError), ExitStack() as limits, opened(path) as sinks:
-        for each in frames:
-            sinks.write(each)
+        for index in range(1000):
+            sinks.write(frame(index, [person(1, index)]))
             written += 1
             if written == 31:
-                limits.enter_context(file_size_limit(max(limit, path.stat().st_size)))
+                limits.enter_context(file_size_limit(path.stat().st_size + 100))
     assert written - 30 < frames_in(path) <= written + 1
-    assert written > 31
-    assert len(list(tmp_path.iterdir())) == 2
+    assert list(tmp_path.iterdir()) == [path]
 
 
 @pytest.mark.parametrize("suffix", sorted(set(READERS) - {"rrd"}))
@@ -130,7 +129,7 @@ def test_equal_takes_give_equal_bytes(tmp_path, suffix):
 
 
 def test_memory_does_not_grow_with_frames(tmp_path):
-    names = ["a.jsonl", "a.csv", "a.npz", "a.bvh", "a.trc", "{id}.c3d"]
+    names = ["a.jsonl", "a.csv", "a.npz", "a.bvh", "a.glb", "a.trc", "{id}.c3d"]
     base, used = frame(0, [person(1, 0)]), []
     with opened(*(tmp_path / name for name in names)) as sinks:
         for index in range(601):
@@ -193,6 +192,21 @@ def test_overwriting_leaves_only_the_new_file_and_follows_links(tmp_path):
         sinks.write(frame(0, [person(1, 0)]))
     assert link.is_symlink()
     assert {p.name: frames_in(p) for p in tmp_path.iterdir()} == {"real.npz": 1, "link.npz": 1}
+
+
+def test_a_second_run_cannot_take_a_file_that_is_being_written(tmp_path):
+    (tmp_path / ".a.npz.lock").touch()  # As a killed run leaves it.
+    with opened(path := tmp_path / "a.npz") as sinks:
+        sinks.write(frame(0, [person(1, 0)]))
+        for _ in range(2):
+            with pytest.raises(DepthforestError, match="another run is writing"):
+                Outputs(plan_outputs([str(path)], overwrite=True), Take(CAMERA, 30, 1))
+    assert {p.name: frames_in(p) for p in tmp_path.iterdir()} == {"a.npz": 1}
+
+
+def test_an_option_needs_its_output():
+    with pytest.raises(DepthforestError, match=r"--bone-names is only for a \.bvh"):
+        plan_outputs(["-"], bone_names="humanoid", avatar=None)
 
 
 def test_a_file_that_appears_while_the_tracker_starts_is_kept(tmp_path):

@@ -24,6 +24,7 @@ def test_people_stand_on_the_floor_and_are_cleared_when_they_leave(tmp_path):
             np.testing.assert_allclose(found, standing(who, index), atol=1e-5)
     gone = {(f"/world/people/{n}/{shape}", n + 3) for n in (1, 2) for shape in ("joints", "bones")}
     assert set(read_rrd(path, "Clear:is_recursive")) == gone
+    assert read_rrd(path, "TextLog:text")["/events", 1] == ['{"type": "enter", "person": 1}']
     right_up_back = [[3, 1, 6]]
     assert read_rrd(path, "ViewCoordinates:xyz")["/world", None] == right_up_back
     assert "guess" in read_rrd(path, "TextDocument:text")["/note", None][0]

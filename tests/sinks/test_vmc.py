@@ -1,0 +1,101 @@
+"""The VMC protocol, applied to an avatar as its reference receiver does."""
+
+import json
+import struct
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from depthforest.errors import DepthforestError
+from depthforest.skeleton import REST_POSE
+from tests.sinks.takes import HUMANOID, Listener, frame, opened, person, rigid_hipped, write
+
+CHAINS = [[None, "Hips", "Spine", "Chest", "UpperChest", "Neck", "Head"]]
+for side in ("Left", "Right"):
+    CHAINS.append(["UpperChest", *(side + n for n in ("Shoulder", "UpperArm", "LowerArm", "Hand"))])
+    CHAINS.append(["Hips", *(side + n for n in ("UpperLeg", "LowerLeg", "Foot", "Toes"))])
+PARENTS = {chain[n + 1]: chain[n] for chain in CHAINS for n in range(len(chain) - 1)}
+
+
+def received_bones(someone, **facts):
+    with Listener() as listener:
+        write(f"vmc://{listener.address}", [frame(0, [someone])], **facts)
+        messages = listener.bundle() + listener.bundle()
+    assert dict(messages)["/VMC/Ext/Root/Pos"] == ["root", 0, 0, 0, 0, 0, 0, 1]
+    return {values[0]: values[1:] for address, values in messages if "Bone" in address}
+
+
+def test_bones_compose_to_the_joints_in_unitys_axes():
+    someone = rigid_hipped(0)
+    bones = received_bones(someone, coordinates="floor")
+    assert set(bones) == set(PARENTS)
+    world = {None: (np.zeros(3), Rotation.identity())}
+    for name, parent in PARENTS.items():
+        position, rotation = world[parent]
+        position = position + rotation.apply(bones[name][:3])
+        world[name] = position, rotation * Rotation.from_quat(bones[name][3:])
+    truth = (someone.joints - someone.joints[0] * (1, 0, 1)) * (-1, 1, 1)
+    for name, joint in zip(HUMANOID, truth, strict=True):
+        if name in world:
+            np.testing.assert_allclose(world[name][0], joint, atol=3e-3)
+    # So an avatar without the optional UpperChest loses nothing.
+    assert abs(bones["UpperChest"][6]) == pytest.approx(1)
+
+
+def test_offsets_are_the_same_for_any_person_and_pose():
+    child = person(1, 1, "floor")
+    child = received_bones(replace(child, joints=child.joints * 0.6), coordinates="floor")
+    t_pose = received_bones(person(1, 0, bend=0))
+    for name in PARENTS:
+        np.testing.assert_allclose(child[name][:3], t_pose[name][:3], atol=1e-5)
+        assert abs(t_pose[name][6]) == pytest.approx(1, abs=1e-4)
+    assert t_pose["Hips"][:3] == pytest.approx(REST_POSE[0], abs=1e-5)
+
+
+def test_only_the_tracking_status_says_that_nobody_is_there():
+    with Listener() as listener:
+        with opened(f"vmc://{listener.address}") as sinks:
+            sinks.write(frame(0, []))
+            sinks.write(frame(1, [person(1, 1)]))
+        messages = [message for _ in range(4) for message in listener.bundle()]
+    statuses = [values for address, values in messages if address == "/VMC/Ext/OK"]
+    assert statuses == [[1, 3, 0, 0], [1, 3, 0, 1], [0, 0, 0, 0]]
+
+
+def vrm(version):
+    """Hips 0.6 m up, under a scaled root, and a left thigh 5 cm out and 1 cm forward."""
+    ahead = 1 if version else -1
+    nodes = [
+        {"scale": [2, 2, 2], "children": [1]},
+        {"translation": [0, 0.3, 0], "children": [2]},
+        {"translation": [0.025 * ahead, 0, 0.005 * ahead]},
+    ]
+    bones = {"hips": {"node": 1}, "leftUpperLeg": {"node": 2}}
+    bones = bones if version else [{"bone": name, **bone} for name, bone in bones.items()]
+    extensions = {"VRMC_vrm" if version else "VRM": {"humanoid": {"humanBones": bones}}}
+    text = json.dumps({"nodes": nodes, "extensions": extensions}).encode()
+    return struct.pack("<4sIII4s", b"glTF", 2, 20 + len(text), len(text), b"JSON") + text
+
+
+@pytest.mark.parametrize("version", [0, 1])
+def test_an_avatar_gets_its_own_offsets_and_hip_height(tmp_path, version):
+    (path := tmp_path / "a.vrm").write_bytes(vrm(version))
+    bones = received_bones(person(1, 0, bend=0), options={"avatar": path})
+    assert bones["Hips"][:3] == pytest.approx([0, 0.6, 0], abs=1e-5)
+    assert bones["LeftUpperLeg"][:3] == pytest.approx([-0.05, 0, 0.01])
+
+
+def test_a_damaged_avatar_gets_one_line(tmp_path):
+    rng, refused = np.random.default_rng(0), 0
+    with Listener() as listener:
+        for trial in range(200):
+            data = bytearray(vrm(trial % 2))
+            data[rng.integers(len(data))] = rng.choice(list(b'019e-"[x'))
+            (path := tmp_path / "a.vrm").write_bytes(data)
+            try:
+                write(f"vmc://{listener.address}", [], options={"avatar": path})
+            except DepthforestError as error:
+                refused += "not a VRM avatar" in str(error)
+    assert refused > 100
