@@ -5,6 +5,7 @@ The camera frame is x right, y down, z forward, in metres.
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral, Real
 
 import numpy as np
@@ -13,6 +14,8 @@ from depthforest.errors import DepthforestError
 
 MAX_SIDE = 4096
 MAX_DEPTH_MM = 65534
+STEEP_DEG = 55.0, 72.0
+"""The tilts between which "ahead" goes over from the camera's axis to the top of the picture."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,13 @@ def to_millimetres(depth: np.ndarray, camera: Camera) -> np.ndarray:
     if depth.dtype.kind == "f":
         with np.errstate(over="ignore"):
             depth = np.rint(depth.astype(np.float32) * 1000)
+        some = depth[::8, ::8]
+        some = some[(some > 0) & (some < np.inf)]
+        if some.size and 2 * MAX_DEPTH_MM < some.min() < some.max():
+            raise DepthforestError(
+                f"float frames are metres, but this one reads {np.median(some) / 1000:.0f}; "
+                "divide it by 1000, or pass uint16 millimetres"
+            )
     elif depth.dtype.kind not in "iu" or depth.dtype.itemsize == 1:
         raise DepthforestError(
             f"a frame of type {depth.dtype} cannot hold depth; "
@@ -90,6 +100,31 @@ class Floor:
     """Unit vector against gravity, in the camera frame."""
     height_m: float
     """The camera's height."""
+    pan_deg: float = 0.0
+    """How far the camera is turned in the room, anticlockwise as seen from above."""
+    x_m: float = 0.0
+    z_m: float = 0.0
+    """The place under the camera. Floor coordinates start there unless these are given."""
+
+    @classmethod
+    def from_pose(
+        cls,
+        height_m: float,
+        tilt_deg: float = 0.0,
+        roll_deg: float = 0.0,
+        pan_deg: float = 0.0,
+        x_m: float = 0.0,
+        z_m: float = 0.0,
+    ) -> "Floor":
+        """The floor under a camera whose place is known."""
+        tilt, roll = math.radians(tilt_deg), math.radians(roll_deg)
+        up = math.cos(tilt) * math.sin(roll), -math.cos(tilt) * math.cos(roll), -math.sin(tilt)
+        return cls(up, float(height_m), pan_deg, x_m, z_m)
+
+    @property
+    def plane(self) -> np.ndarray:
+        """(4,) `up`, then `height_m`."""
+        return np.array([*self.up, self.height_m], float)
 
     @property
     def tilt_deg(self) -> float:
@@ -102,15 +137,42 @@ class Floor:
         return math.degrees(math.atan2(self.up[0], -self.up[1]))
 
     @property
+    def position(self) -> tuple[float, float, float]:
+        """The camera's, in floor coordinates."""
+        return self.x_m, self.height_m, self.z_m
+
+    @cached_property
     def rotation(self) -> np.ndarray:
         """(3, 3) matrix from camera axes to floor axes: x right, y up, z back at the camera."""
-        up = np.array(self.up)
-        # Looking straight down, "ahead" is the top of the picture.
-        ahead = np.array([0.0, 0.0, 1.0] if abs(up[2]) < 0.95 else [0.0, -1.0, 0.0])
-        right = np.cross(ahead, up)
-        right /= np.linalg.norm(right)
-        return np.array([right, up, np.cross(right, up)])
+        up = np.array(self.up, float)
+        # "Ahead" is along the camera's axis. Near the vertical that says little, so it gives way
+        # by degrees to the top of the picture (the bottom, for a camera that looks up).
+        ahead = _level(np.array([0.0, 0.0, 1.0]), up)
+        top = _level(np.array([0.0, math.copysign(1.0, up[2]), 0.0]), up)
+        share = np.interp(abs(self.tilt_deg), STEEP_DEG, (0, 1))
+        turn = share * math.atan2(np.cross(ahead, top) @ up, ahead @ top) - math.radians(
+            self.pan_deg
+        )
+        ahead = math.cos(turn) * ahead + math.sin(turn) * np.cross(up, ahead)
+        rotation = np.array([np.cross(ahead, up), up, -ahead])
+        rotation.flags.writeable = False
+        return rotation
+
+    @cached_property
+    def quaternion(self) -> np.ndarray:
+        """`rotation` as `x, y, z, w`."""
+        from scipy.spatial.transform import Rotation
+
+        return Rotation.from_matrix(self.rotation.copy()).as_quat()
 
     def transform(self, points: np.ndarray) -> np.ndarray:
-        """(..., 3) camera points to floor coordinates, whose origin is under the camera."""
-        return points @ self.rotation.T + (0.0, self.height_m, 0.0)
+        """(..., 3) camera points to floor coordinates."""
+        return points @ self.rotation.T + self.position
+
+
+def _level(vector: np.ndarray, up: np.ndarray) -> np.ndarray:
+    """The unit vector along the floor that is nearest to `vector`, or any if that is vertical."""
+    level = vector - (vector @ up) * up
+    if np.linalg.norm(level) < 1e-9:
+        level = np.cross(up, (1.0, 0.0, 0.0))
+    return level / np.linalg.norm(level)

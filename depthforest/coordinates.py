@@ -1,66 +1,83 @@
-"""Between what the user has and what the pipeline works in: mirror images, floors and clocks."""
+"""Mirroring, and camera-to-floor coordinates. The pipeline itself needs neither."""
 
 import math
 from dataclasses import replace
+from numbers import Real
 
 import numpy as np
 
+from depthforest._numba import kernel
 from depthforest.camera import Camera, Floor, to_millimetres
 from depthforest.errors import DepthforestError
 from depthforest.skeleton import Parts
 
 FOOT_HEIGHT_M = 0.03
+USUAL_HEIGHT_M = 1.0
+"""The camera's, until a floor or a person is seen."""
 
 
-class Mounting:
-    """The pipeline sees unmirrored frames and works in the camera frame."""
+class Coordinates:
+    """Converts between the user's frames and joints and the pipeline's."""
 
     def __init__(self, camera: Camera, mirrored: bool, roll: float | None, on_floor: bool) -> None:
-        if roll is not None and not math.isfinite(roll):
+        if roll is not None and not (isinstance(roll, Real) and math.isfinite(roll)):
             raise DepthforestError(f"roll is {roll!r}; give degrees, or None to find it")
         self.camera = replace(camera, cx=camera.width - 1 - camera.cx) if mirrored else camera
         self.roll = -roll if mirrored and roll else roll
-        self.floor: Floor | None = None
-        self._mirrored, self._on_floor = mirrored, on_floor
+        self.on_floor, self._mirrored = on_floor, mirrored
+        self.reset()
 
-    def frame(self, depth: np.ndarray) -> np.ndarray:
-        depth_mm = to_millimetres(depth, self.camera)
-        return depth_mm[:, ::-1].copy() if self._mirrored else depth_mm
+    def reset(self, floor: Floor | None = None) -> None:
+        self.floor = floor or Floor.from_pose(USUAL_HEIGHT_M, roll_deg=self.roll or 0.0)
+        """The last floor that was seen or else a guess, so that coordinates do not come and go."""
+        self.floor_is_guess, self.floor_is_set = not floor, bool(floor)
 
     def settle_floor(
-        self, floor: Floor | None, up: tuple[float, float, float], skeletons: list[np.ndarray]
+        self, floor: Floor | None, up: np.ndarray, skeletons: list[np.ndarray]
     ) -> None:
-        """Floor coordinates must not come and go: keep the last floor, or put one underfoot."""
-        if floor or not self._on_floor:
-            self.floor = floor
-        elif skeletons and not self.floor:
-            self.floor = Floor(up, FOOT_HEIGHT_M - float((np.array(skeletons) @ up).min()))
+        """With no floor ever seen, put one under the first person's feet."""
+        if floor:
+            self.floor, self.floor_is_guess, self.floor_is_set = floor, False, True
+        elif skeletons and not self.floor_is_set:
+            x, y, z = up.tolist()
+            self.floor = Floor((x, y, z), FOOT_HEIGHT_M - float((np.array(skeletons) @ up).min()))
+            self.floor_is_set = True
+
+    def frame(self, depth: np.ndarray) -> np.ndarray:
+        return self.picture(to_millimetres(depth, self.camera))
+
+    def picture(self, picture: np.ndarray) -> np.ndarray:
+        """From the user's columns to the pipeline's, or back."""
+        return picture[:, ::-1].copy() if self._mirrored else picture
 
     def joints(self, joints: np.ndarray) -> np.ndarray:
-        """Camera-frame joints in the coordinates that the user asked for."""
-        moved = self.floor.transform(joints) if self._on_floor and self.floor else joints
-        return moved.astype(np.float32)
+        return (self.floor.transform(joints) if self.on_floor else joints).astype(np.float32)
+
+    def rotations(self, rotations: np.ndarray) -> np.ndarray:
+        return _turned(self.floor.quaternion, rotations) if self.on_floor else rotations
 
     def to_pixels(self, joints: np.ndarray) -> np.ndarray:
-        if self._on_floor and self.floor:
-            joints = (joints - (0, self.floor.height_m, 0)) @ self.floor.rotation
+        if self.on_floor:
+            joints = (joints - self.floor.position) @ self.floor.rotation
         pixels = self.camera.project(np.maximum(joints, (-np.inf, -np.inf, 0.05)))
         return pixels * (-1, 1) + (self.camera.width - 1, 0) if self._mirrored else pixels
 
     def parts(self, labels: np.ndarray, pixels: np.ndarray, probabilities: np.ndarray) -> Parts:
         if self._mirrored:
-            labels, pixels[:, 1] = labels[:, ::-1].copy(), self.camera.width - 1 - pixels[:, 1]
-        return Parts(labels, pixels, probabilities)
+            pixels[:, 1] = self.camera.width - 1 - pixels[:, 1]
+        return Parts(self.picture(labels), pixels, probabilities)
 
 
-class Clock:
-    """A time that only goes forward, from timestamps that may be missing, repeat or go back."""
-
-    def __init__(self) -> None:
-        self._now, self._step, self._stamp = 0.0, 1 / 30, math.nan
-
-    def tick(self, timestamp: float | None) -> float:
-        stamp = math.nan if timestamp is None else float(timestamp)
-        step, self._stamp = stamp - self._stamp, stamp
-        self._now += min(step, 60.0) if 1e-6 < step < math.inf else self._step
-        return self._now
+@kernel
+def _turned(turn: np.ndarray, rotations: np.ndarray) -> np.ndarray:
+    """Quaternion products `turn * rotation`, with `w >= 0`. SciPy's take a tenth of a frame."""
+    out, (a, b, c, d) = np.empty_like(rotations), turn
+    for i, (x, y, z, w) in enumerate(rotations):
+        scalar = d * w - a * x - b * y - c * z
+        sign = math.copysign(1.0, scalar)
+        out[i, 0], out[i, 1] = (
+            sign * (d * x + a * w + b * z - c * y),
+            sign * (d * y + b * w + c * x - a * z),
+        )
+        out[i, 2], out[i, 3] = sign * (d * z + c * w + a * y - b * x), sign * scalar
+    return out

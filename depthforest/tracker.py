@@ -1,52 +1,52 @@
-"""The pipeline: depth frame, people, crops, skeletons."""
+"""The pipeline: follow known people, detect new ones, fit their bodies, find events."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from numbers import Integral
+from os import PathLike
 from pathlib import Path
-from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from depthforest._numba.decorators import wake_numba
-from depthforest.body.rotations import joint_rotations
-from depthforest.body.track import Pose, Track
 from depthforest.camera import Camera, Floor
-from depthforest.coordinates import Clock, Mounting
+from depthforest.clock import Clock
+from depthforest.coordinates import Coordinates
 from depthforest.errors import DepthforestError
-from depthforest.pose.estimator import PROFILES, Estimator
-from depthforest.pose.labelling import Labelled, label_person, spread_labels
+from depthforest.events.detector import EventDetector
+from depthforest.pose.crop import DepthFrame
+from depthforest.pose.estimator import PROFILES
+from depthforest.pose.labelling import label_person, pixels_of, spread_labels
 from depthforest.pose.model import READOUTS, load_model
-from depthforest.scene.finder import PeopleFinder, Scene
-from depthforest.skeleton import Parts, Person
+from depthforest.scene.area import Area
+from depthforest.scene.background import empty_room
+from depthforest.scene.finder import PeopleFinder
+from depthforest.skeleton import Event, Parts, Person, Zone
 from depthforest.stopwatch import Stopwatch
-from depthforest.workers import Crew, Job
-
-FORGET_PERSON_S = 10.0
-Result = TypeVar("Result")
-
-
-class _Found(NamedTuple):
-    """A frame, and who is where in it."""
-
-    depth_mm: np.ndarray
-    scene: Scene
-    now: float
-    watch: Stopwatch
+from depthforest.tracking.observation import Observation
+from depthforest.tracking.observer import Observer
+from depthforest.tracking.track import Track
+from depthforest.tracking.tracks import ACCEPTED, Tracks
+from depthforest.workers import WorkerPool
 
 
 class Tracker:
     """Turns one camera's depth frames into skeletons. Use each tracker from one thread at a time.
 
     model: a model file, or a shipped model's name: "body" (the default) or "webcam".
-    profile: "default", or "fast" to sample fewer pixels.
+    profile: "default", "fast" to sample fewer pixels, or "accurate" to spend longer.
     readout: mean shift over the leaves' joint "votes", or over the pixels labelled as "parts".
-    threads: how many to share the work among. The result is the same for any number.
+    threads: how many to share the people among. The result is the same for any number.
     finder: a people finder's file, in place of the shipped one.
-    smooth: whether to filter the joints over time.
+    smooth: whether to fit a rigid body to the joints over time.
     mirrored: whether the frames are mirror images. Joints are given unmirrored.
     roll: degrees clockwise from the top of the picture to up; None takes it from the floor.
     coordinates: "camera" (x right, y down, z forward) or "floor" (x right, y up, z back).
+    floor: where the camera stands, if that is known; see `Floor.from_pose`.
+    background: depth frames of the room with nobody in it.
+    area: which of the people in view to report.
+    zones: polygons on the floor, for the events `zone_enter` and `zone_leave`.
+    gestures: a file that `depthforest learn` wrote.
     """
 
     def __init__(
@@ -62,42 +62,30 @@ class Tracker:
         mirrored: bool = False,
         roll: float | None = None,
         coordinates: str = "camera",
+        floor: Floor | None = None,
+        background: Iterable[np.ndarray] | None = None,
+        area: Area | None = None,
+        zones: Iterable[Zone] = (),
+        gestures: str | PathLike[str] | None = None,
     ) -> None:
-        _check_choice("profile", profile, PROFILES)
-        _check_choice("readout", readout, READOUTS)
-        _check_choice("coordinates", coordinates, ("camera", "floor"))
-        if not isinstance(threads, int) or not 1 <= threads <= 256:
-            raise DepthforestError(f"threads is {threads!r}; give a whole number from 1 to 256")
-        self.camera = camera
+        _check_arguments(camera, profile, readout, threads, coordinates, floor, area)
+        self.camera, self.area = camera, area or Area()
         self.effort = 1.0
         """The share of the profile's pixels to sample, up to 1. Lower it to save time."""
         self.timings: dict[str, float] = {}
         """Seconds that each stage of the last `update` took, summed over the threads."""
-        self._profile, self._readout, self._smooth = PROFILES[profile], readout, smooth
-        self._mounting = mounting = Mounting(camera, mirrored, roll, coordinates == "floor")
+        self._smooth, self._given_floor, self._pool = smooth, floor, WorkerPool(int(threads))
+        self._coordinates = Coordinates(camera, mirrored, roll, coordinates == "floor")
+        self._events = EventDetector(zones, gestures, coordinates == "floor")
         with ThreadPoolExecutor(1) as beside:  # Unpacking the models leaves the GIL free.
             beside.submit(wake_numba)
-            self._model = load_model(model)
-            self._finder = PeopleFinder(mounting.camera, finder, mounting.roll, profile == "fast")
-        self._crew = Crew(threads)
-        self._upcoming: tuple[np.ndarray, Job[_Found]] | None = None
-        self._estimators: list[Estimator] = []
+            body = load_model(model)
+            self._finder = PeopleFinder(self._coordinates.camera, finder, profile == "fast")
+        self._observer = Observer(body, PROFILES[profile], readout, self._finder, self._pool)
+        self._room_mm = None
+        if background is not None:
+            self._room_mm = empty_room(self._finder.grid, map(self._coordinates.frame, background))
         self.reset()
-
-    @property
-    def floor(self) -> Floor | None:
-        """The floor in the last frame, if there is one."""
-        return self._mounting.floor
-
-    def reset(self) -> None:
-        """The next frame is unrelated to the last."""
-        if self._upcoming:
-            self._upcoming[1].drop()
-        self._last: _Found | None = None
-        self._upcoming = None
-        self._finder.reset()
-        self._clock, self._mounting.floor = Clock(), None
-        self._tracks: dict[int, Track] = {}
 
     def update(
         self,
@@ -108,37 +96,80 @@ class Tracker:
     ) -> list[Person]:
         """Track one frame of uint16 millimetres or float metres, taken at `timestamp` seconds.
 
-        upcoming: the next call's depth and timestamp, if known, for a spare thread to start on.
+        upcoming: the next call's depth and timestamp. It is accepted, and has no effect.
         """
-        if self._upcoming and self._upcoming[0] is not depth:
-            raise DepthforestError("this is not the array given as upcoming; give that, or reset()")
-        started, self._upcoming = self._upcoming, None
-        self._last = started[1].result() if started else self._find(depth, timestamp)
-        if upcoming:
-            self._upcoming = upcoming[0], self._crew.start(partial(self._find, *upcoming))
-        depth_mm, scene, now, watch = self._last
+        _check_upcoming(upcoming)
+        watch, finder, observer, tracks = Stopwatch(), self._finder, self._observer, self._tracks
+        frame, now = finder.frame(self._coordinates.frame(depth)), self._clock.tick(timestamp)
+        observer.effort = min(max(self.effort, 0.05), 1.0)
+        watch.lap("people")
 
-        tracks = {i: t for i, t in self._tracks.items() if now - t.last_seen < FORGET_PERSON_S}
-        for body in scene.bodies:
-            tracks[body.id] = tracks.get(body.id) or Track(self._readout, self._smooth)
-        self._tracks, effort = tracks, min(max(self.effort, 0.05), 1.0)
+        # Crop each known person where they were, and estimate their joints.
+        sighted = observer.follow(frame, tracks.to_follow(now, finder.is_due(now)), now, watch)
 
-        def follow(index: int, estimator: Estimator) -> tuple[int, Pose]:
-            number = scene.bodies[index].id
-            return number, tracks[number].update(estimator, self._mounting.camera, now, effort)
+        # Detect newcomers, and do the same for them.
+        lost = tracks.missing(sighted)
+        everywhere = not observer.can_follow or any(track.is_shown for track in lost)
+        known = [observation.joints for observation, _ in sighted]
+        if detections := finder.search(frame.depth_mm, now, known, everywhere):
+            frame = finder.frame(frame.depth_mm)  # The search may have found the floor.
+            sighted += observer.acquire(frame, detections, sighted, lost, now, watch)
+        watch.lap("people")
 
-        poses = self._each_person(depth_mm, scene, follow)
-        watch.merge([estimator.watch for estimator in self._estimators[: len(scene.bodies)]])
-
-        self._mounting.settle_floor(scene.floor, scene.up, [pose.joints for _, pose in poses])
-        people = []
-        for number, pose in poses:
-            joints = self._mounting.joints(pose.joints)
-            rotations = joint_rotations(joints)
-            people.append(Person(number, joints, pose.confidence, pose.states, rotations))
+        # Give them ids, fit their bodies over time, and see what they have done.
+        people = self._report(tracks.update(sighted, now, frame.up), frame)
+        people, self.events = self._events.update(
+            people, self.steady_floor, self.floor_is_guess, now
+        )
         watch.lap("output")
         self.timings = watch.seconds
         return people
+
+    def reset(self) -> None:
+        """The next frame is unrelated to the last."""
+        self.events: list[Event] = []
+        """What happened in the last `update`."""
+        self._clock, self._tracks = Clock(), Tracks()
+        self._frame: DepthFrame | None = None
+        self._reported: dict[int, Observation] = {}
+        self._masks: np.ndarray | None = None
+        self._finder.reset(self._given_floor, self._coordinates.roll, self._room_mm)
+        self._coordinates.reset(self._given_floor)
+        self._events.reset()
+
+    @property
+    def floor(self) -> Floor | None:
+        """The floor in the last frame, if there is one; with floor coordinates, the one in use."""
+        on_floor = self._coordinates.on_floor and self._coordinates.floor_is_set
+        return self._coordinates.floor if on_floor else self._finder.floor
+
+    @property
+    def steady_floor(self) -> Floor:
+        """The last floor that was seen or, if `floor_is_guess`, one under the first person."""
+        return self._coordinates.floor
+
+    @property
+    def floor_is_guess(self) -> bool:
+        return self._coordinates.floor_is_guess
+
+    @property
+    def zones(self) -> tuple[Zone, ...]:
+        return self._events.zones
+
+    @zones.setter
+    def zones(self, zones: Iterable[Zone]) -> None:
+        self._events.zones = zones
+
+    @property
+    def masks(self) -> np.ndarray:
+        """(H, W) int32 for the last `update`: 0, or the id of the person at that pixel."""
+        if self._masks is None:
+            masks = np.zeros((self.camera.height, self.camera.width), np.int32)
+            for number, observation in reversed(self._reported.items()):
+                assert self._frame
+                masks[tuple(pixels_of(observation.cut, self._frame)[0].T)] = number
+            self._masks = self._coordinates.picture(masks)
+        return self._masks
 
     def classify(self, depth: np.ndarray | None = None) -> Parts:
         """Label every person pixel with a body part. This does not advance tracking.
@@ -146,56 +177,74 @@ class Tracker:
         With no frame, it labels the people of the last `update`, which saves finding them again.
         """
         if depth is not None:
-            if self._upcoming:
-                raise DepthforestError("a frame is upcoming; give classify no frame until it is in")
-            depth_mm = self._mounting.frame(depth)
-            scene = self._finder.look(depth_mm)
-        elif self._last:
-            depth_mm, scene, *_ = self._last
+            frame, people = self._observer.look(self._coordinates.frame(depth), self._tracks.all)
+            people = [person for person in people if person.person_logit > ACCEPTED]
+        elif self._frame:
+            frame, people = self._frame, list(self._reported.values())
         else:
             raise DepthforestError("there is no last frame to classify; give one, or update first")
-
-        def label(index: int, estimator: Estimator) -> Labelled:
-            if track := self._tracks.get(scene.bodies[index].id):
-                track.bearing.apply(estimator.crop)
-            mask = scene.owners, index + 1, scene.bodies[index].box
-            return label_person(estimator, depth_mm, *mask, self._mounting.camera)
-
-        people = self._each_person(depth_mm, scene, label)
-        return self._mounting.parts(*spread_labels(people, depth_mm.shape, self._crew))
+        estimators = [self._observer.estimator(index) for index in range(len(people))]
+        labelled = self._pool.each(
+            lambda i: label_person(estimators[i], people[i].cut, people[i].context, frame),
+            len(people),
+        )
+        return self._coordinates.parts(*spread_labels(labelled, frame.depth_mm.shape))
 
     def to_pixels(self, person: Person) -> np.ndarray:
         """(20, 2) columns and rows of a person of the last `update`, in the frame as given."""
-        return self._mounting.to_pixels(person.joints)
+        return self._coordinates.to_pixels(person.joints)
 
-    def _find(self, depth: np.ndarray, timestamp: float | None) -> _Found:
-        watch = Stopwatch()
-        depth_mm, now = self._mounting.frame(depth), self._clock.tick(timestamp)
-        scene = self._finder.update(depth_mm, now)
-        watch.lap("people")
-        return _Found(depth_mm, scene, now, watch)
+    def _report(self, tracks: list[Track], frame: DepthFrame) -> list[Person]:
+        """The people who count, in the user's coordinates."""
+        coordinates, floor = self._coordinates, self._finder.floor
+        poses = {track.id: track.pose(coordinates.camera, floor, self._smooth) for track in tracks}
+        coordinates.settle_floor(floor, frame.up, [pose.joints for pose in poses.values()])
+        pelvises = {number: pose.joints[0] for number, pose in poses.items()}
+        chosen = self.area.select(pelvises, coordinates.floor, self._reported)
+        observations = {track.id: track.last for track in tracks}
+        self._frame, self._masks = frame, None
+        self._reported = {number: observations[number] for number in chosen}
+        return [
+            Person(
+                number,
+                coordinates.joints(joints),
+                confidence,
+                states,
+                coordinates.rotations(rotations),
+            )
+            for number in chosen
+            for joints, confidence, states, rotations in [poses[number]]
+        ]
 
-    def _each_person(
-        self, depth_mm: np.ndarray, scene: Scene, work: Callable[[int, Estimator], Result]
-    ) -> list[Result]:
-        """Crop each of the scene's bodies and call `work` on it, on all the threads."""
-        count, height_m = len(scene.bodies), scene.floor.height_m if scene.floor else None
-        while len(self._estimators) < count:
-            self._estimators.append(Estimator(self._model, self._profile))
 
-        def run(index: int) -> Result | None:
-            estimator = self._estimators[index]
-            estimator.watch.start()
-            mask = scene.owners, index + 1, scene.bodies[index].box
-            estimator.crop.cut(depth_mm, *mask, self._mounting.camera, scene.up, height_m)
-            estimator.watch.lap("crop")
-            result = work(index, estimator) if estimator.crop.count else None
-            estimator.watch.lap("skeleton")
-            return result
-
-        return [result for result in self._crew.each(run, count) if result is not None]
+def _check_arguments(
+    camera: object,
+    profile: str,
+    readout: str,
+    threads: int,
+    coordinates: str,
+    floor: object,
+    area: object,
+) -> None:
+    if not isinstance(camera, Camera):
+        raise DepthforestError(
+            f"camera is {camera!r}; give a Camera, such as open_source(..., camera=NAME).camera"
+        )
+    _check_choice("profile", profile, PROFILES)
+    _check_choice("readout", readout, READOUTS)
+    _check_choice("coordinates", coordinates, ("camera", "floor"))
+    if not isinstance(threads, Integral) or not 1 <= threads <= 256:
+        raise DepthforestError(f"threads is {threads!r}; give a whole number from 1 to 256")
+    for name, value, kind in (("floor", floor, Floor), ("area", area, Area)):
+        if value is not None and not isinstance(value, kind):
+            raise DepthforestError(f"{name} is {value!r}; give a {kind.__name__}, or None")
 
 
 def _check_choice(name: str, value: str, choices: Collection[str]) -> None:
-    if value not in choices:
+    if not isinstance(value, str) or value not in choices:
         raise DepthforestError(f"{name} is {value!r}; choose {' or '.join(map(repr, choices))}")
+
+
+def _check_upcoming(upcoming: object) -> None:
+    if upcoming is not None and not (isinstance(upcoming, tuple | list) and len(upcoming) == 2):
+        raise DepthforestError("upcoming is not a pair; give (depth, timestamp), or leave it out")

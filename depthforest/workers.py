@@ -1,39 +1,27 @@
 """Share short jobs among threads, the caller's included."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
-from functools import partial
-from typing import Generic, TypeVar
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 Result = TypeVar("Result")
 
 
-class Job(Generic[Result]):
-    """Work that a spare thread may take up. If none has, whoever asks for the result does it."""
-
-    def __init__(self, work: Callable[[], Result], pool: ThreadPoolExecutor | None) -> None:
-        self._work, self._future = work, pool.submit(work) if pool else None
-
-    def result(self) -> Result:
-        """Ask only once."""
-        return self._future.result() if self._future and not self._future.cancel() else self._work()
-
-    def drop(self) -> None:
-        """Return once no thread is at it."""
-        if self._future and not self._future.cancel():
-            wait([self._future])
-
-
-class Crew:
+class WorkerPool:
     def __init__(self, threads: int) -> None:
+        self._threads = threads
         self._pool = ThreadPoolExecutor(threads - 1) if threads > 1 else None
 
-    def start(self, work: Callable[[], Result]) -> Job[Result]:
-        return Job(work, self._pool)
+    def __reduce__(self) -> tuple:
+        return WorkerPool, (self._threads,)
 
     def each(self, work: Callable[[int], Result], count: int) -> list[Result]:
-        """`work` on each number under `count`: the pool counts down, and the caller up."""
+        """`work` on each number under `count`. The pool counts down, and the caller up."""
         if not self._pool or count < 2:
             return [work(index) for index in range(count)]
-        jobs = [self.start(partial(work, index)) for index in range(count - 1, 0, -1)]
-        return [work(0), *(job.result() for job in reversed(jobs))]
+        futures = {index: self._pool.submit(work, index) for index in range(count - 1, 0, -1)}
+        results = {0: work(0)}
+        for index in range(1, count):
+            if futures[index].cancel():
+                results[index] = work(index)
+        return [results[i] if i in results else futures[i].result() for i in range(count)]

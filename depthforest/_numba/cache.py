@@ -13,6 +13,7 @@ import sys
 import zlib
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
+from enum import EnumType
 from functools import cache
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -42,7 +43,8 @@ class _KernelCache(NullCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
-        with suppress(OSError, RuntimeError):
+        # An entry also names the modules of its kernels, which an upgrade may have moved.
+        with suppress(OSError, RuntimeError, ImportError, AttributeError):
             entry = self._path(signature, context.codegen()).read_bytes()
             if entry[4:] and entry[:4] == zlib.crc32(entry[4:]).to_bytes(4):
                 return numba.core.compiler.CompileResult._rebuild(context, *pickle.loads(entry[4:]))
@@ -111,6 +113,8 @@ def _describe(value: Any, attributes: tuple[str, ...] = ()) -> object:
     if isinstance(value, ModuleType):
         own = vars(value) if value.__name__.startswith("depthforest") else {}
         return value.__name__, [_describe(own[name]) for name in attributes if name in own]
+    if isinstance(value, EnumType):
+        return repr(value.__members__)
     if isinstance(value, type | FunctionType):
         return value.__module__, value.__qualname__, getattr(value, "_fields", None)
     if isinstance(value, tuple):

@@ -150,19 +150,3 @@ def side_support(joints: np.ndarray) -> float:
     for joint in (LEFT_SHOULDER, RIGHT_SHOULDER, LEFT_HIP, RIGHT_HIP):
         total += joints[joint, 3]
     return total / 4
-
-
-@vector_kernel
-def relax(joints: np.ndarray, lengths: np.ndarray, trust: np.ndarray, slack: float) -> None:
-    """Pull bones to within the share `slack` of their lengths, moving the less trusted end most."""
-    for _ in range(3):
-        for joint in range(1, JOINT_COUNT):
-            child, parent = joints[joint], joints[PARENTS[joint]]
-            length = max(gap(child, parent), 1e-3)
-            wanted = min(max(length, lengths[joint] * (1 - slack)), lengths[joint] * (1 + slack))
-            give_child, give_parent = 1.01 - trust[joint], 1.01 - trust[PARENTS[joint]]
-            pull = (wanted - length) / length / (give_child + give_parent)
-            for i in range(3):
-                step = (child[i] - parent[i]) * pull
-                child[i] += step * give_child
-                parent[i] -= step * give_parent

@@ -1,4 +1,7 @@
-"""The chance that a joint is within 10 cm: a logistic model, fitted after the forests."""
+"""The probability that a joint is within 10 cm, by logistic regression on its votes.
+
+This serves the "parts" read-out, and models that have no verifier.
+"""
 
 import math
 
@@ -6,35 +9,37 @@ import numpy as np
 
 from depthforest._numba import kernel
 from depthforest.pose.assembly import gap
-from depthforest.pose.estimator import Estimate
-from depthforest.pose.model import EVIDENCE
+from depthforest.pose.model import CONFIDENCE_INPUTS
 from depthforest.skeleton import JOINT_COUNT, PARENTS
 
 MIN_MASS = 1e-3
 
 
-def evidence(estimate: Estimate, seen: np.ndarray) -> np.ndarray:
-    """(20, EVIDENCE) inputs to each joint's confidence."""
-    return _evidence(*estimate, seen)
+@kernel
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    probabilities = np.empty(len(logits), np.float32)
+    for i in range(len(logits)):
+        probabilities[i] = 1 / (1 + math.exp(-logits[i]))
+    return probabilities
 
 
 @kernel
-def confidence(evidence: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """(20,) float32 chances, from (20, EVIDENCE) inputs and weights."""
-    chances = np.empty(len(evidence), np.float32)
-    for joint in range(len(evidence)):
-        odds = 0.0
-        for i in range(evidence.shape[1]):
-            odds += evidence[joint, i] * weights[joint, i]
-        chances[joint] = 1 / (1 + math.exp(-odds))
-    return chances
+def confidence(inputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(20,) float32 probabilities, from (20, CONFIDENCE_INPUTS) inputs and weights."""
+    probabilities = np.empty(len(inputs), np.float32)
+    for joint in range(len(inputs)):
+        logit = 0.0
+        for i in range(inputs.shape[1]):
+            logit += inputs[joint, i] * weights[joint, i]
+        probabilities[joint] = 1 / (1 + math.exp(-logit))
+    return probabilities
 
 
 @kernel
-def _evidence(
+def confidence_inputs(
     joints: np.ndarray, modes: np.ndarray, lengths: np.ndarray, sides: float, seen: np.ndarray
 ) -> np.ndarray:
-    out = np.empty((JOINT_COUNT, EVIDENCE), np.float32)
+    out = np.empty((JOINT_COUNT, CONFIDENCE_INPUTS), np.float32)
     whole_body = 0.0
     for joint in range(JOINT_COUNT):
         mass = min(joints[joint, 3], 1.0)

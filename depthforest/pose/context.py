@@ -77,17 +77,15 @@ def write_rows(
         at[0, i], at[1, i], at[2, i] = sign * points[0, cell], points[1, cell], points[2, cell]
 
     columns = np.zeros((ROW_WIDTH if len(estimate) else TILE, at.shape[1]), np.uint8)
-    distance, height, tilt, has_floor = view
-    level = math.sqrt(max(1 - tilt * tilt, 0.0))
-    _linear(at, 0.0, 0.0, 0.0, CENTRE, columns[0])
-    _linear(at, 1.0, 0.0, 0.0, CENTRE, columns[1])
-    _linear(at, 0.0, 1.0, 0.0, CENTRE, columns[2])
-    _linear(at, 0.0, 0.0, 1.0, CENTRE, columns[3])
-    _linear(at, 0.0, -level * has_floor, -tilt, (height + 30) * has_floor, columns[4])
-    _linear(at, 0.0, 0.0, 0.0, (CENTRE + 100 * tilt) * has_floor, columns[5])
-    _linear(at, 0.0, 0.0, 0.0, distance / 3, columns[6])
+    linear_column(at, 0.0, 0.0, 0.0, CENTRE, columns[0])
+    linear_column(at, 1.0, 0.0, 0.0, CENTRE, columns[1])
+    linear_column(at, 0.0, 1.0, 0.0, CENTRE, columns[2])
+    linear_column(at, 0.0, 0.0, 1.0, CENTRE, columns[3])
+    height_column(at, view, float(sign), columns[4])
+    linear_column(at, 0.0, 0.0, 0.0, (CENTRE - 100 * view[5]) * view[1], columns[5])
+    linear_column(at, 0.0, 0.0, 0.0, view[0] / 3, columns[6])
     origin = np.zeros(4, np.float32)
-    _distance(at, origin, origin, columns[7])
+    distance_column(at, origin, origin, columns[7])
 
     if len(estimate):
         joints = estimate.copy()
@@ -104,31 +102,38 @@ def write_rows(
 def _describe_on_skeleton(at: np.ndarray, joints: np.ndarray, columns: np.ndarray) -> None:
     column = 0
     for j in range(JOINT_COUNT):
-        _distance(at, joints[j], joints[j], columns[column])
+        distance_column(at, joints[j], joints[j], columns[column])
         column += 1
     for j in LIMB_BONES:
-        _distance(at, joints[j], joints[j + 1], columns[column])
+        distance_column(at, joints[j], joints[j + 1], columns[column])
         column += 1
     for j in OFFSET_JOINTS:
-        _linear(at, 1.0, 0.0, 0.0, CENTRE - joints[j, 0], columns[column])
-        _linear(at, 0.0, 1.0, 0.0, CENTRE - joints[j, 1], columns[column + 1])
-        _linear(at, 0.0, 0.0, 1.0, CENTRE - joints[j, 2], columns[column + 2])
+        linear_column(at, 1.0, 0.0, 0.0, CENTRE - joints[j, 0], columns[column])
+        linear_column(at, 0.0, 1.0, 0.0, CENTRE - joints[j, 1], columns[column + 1])
+        linear_column(at, 0.0, 0.0, 1.0, CENTRE - joints[j, 2], columns[column + 2])
         column += 3
     for j in DOUBTFUL_JOINTS:
-        _linear(at, 0.0, 0.0, 0.0, 255.0 * joints[j, 3], columns[column])
+        linear_column(at, 0.0, 0.0, 0.0, 255.0 * joints[j, 3], columns[column])
         column += 1
     axes = torso_axes(joints)
     for axis, j in ((0, PELVIS), (1, PELVIS), (2, PELVIS), (0, NECK), (1, NECK)):
         x, y, z = np.float64(axes[axis, 0]), np.float64(axes[axis, 1]), np.float64(axes[axis, 2])
         shift = CENTRE - x * joints[j, 0] - y * joints[j, 1] - z * joints[j, 2]
-        _linear(at, x, y, z, shift, columns[column])
+        linear_column(at, x, y, z, shift, columns[column])
         column += 1
     for i in range(3):
-        _linear(at, 0.0, 0.0, 0.0, CENTRE + 100.0 * axes[2, i], columns[column + i])
+        linear_column(at, 0.0, 0.0, 0.0, CENTRE + 100.0 * axes[2, i], columns[column + i])
 
 
 @vector_kernel
-def _linear(at: np.ndarray, a: float, b: float, c: float, d: float, out: np.ndarray) -> None:
+def height_column(at: np.ndarray, view: np.ndarray, sign: float, out: np.ndarray) -> None:
+    """30 more than the height above the floor, or 0 with no floor. `sign` is -1 in a mirror."""
+    linear_column(at, sign * view[3], view[4], view[5], (view[2] + 30) * view[1], out)
+
+
+@vector_kernel
+def linear_column(at: np.ndarray, a: float, b: float, c: float, d: float, out: np.ndarray) -> None:
+    """`a x + b y + c z + d` of (3, N) points, as bytes."""
     f = np.float32
     x, y, z = at[0], at[1], at[2]
     for i in range(len(out)):
@@ -137,7 +142,7 @@ def _linear(at: np.ndarray, a: float, b: float, c: float, d: float, out: np.ndar
 
 
 @vector_kernel
-def _distance(at: np.ndarray, start: np.ndarray, end: np.ndarray, out: np.ndarray) -> None:
+def distance_column(at: np.ndarray, start: np.ndarray, end: np.ndarray, out: np.ndarray) -> None:
     """Twice the distance to a segment."""
     f = np.float32
     x, y, z = at[0], at[1], at[2]

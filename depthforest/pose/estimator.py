@@ -1,18 +1,34 @@
-"""Run the cascade on one crop: cells, leaves, votes, modes, skeleton; then again, knowing more."""
+"""Run the cascade on one crop (cascaded pose regression, Dollar et al. 2010).
 
-from collections.abc import Callable
+Each stage's cells vote for the joints, and mean shift finds the votes' modes. The next stage
+reads that skeleton as context. Early on, the skeleton also corrects the mask.
+"""
+
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from depthforest._numba import kernel
 from depthforest.pose.assembly import assemble, body_scale, side_support
+from depthforest.pose.confidence import confidence, confidence_inputs, sigmoid
 from depthforest.pose.context import NO_ESTIMATE, describe, torso_axes
 from depthforest.pose.crop import Crop
 from depthforest.pose.meanshift import find_modes
-from depthforest.pose.model import BodyModel
+from depthforest.pose.model import READOUTS, BodyModel
 from depthforest.pose.parts import add_logs, distributions
+from depthforest.pose.segmentation import Segmenter
 from depthforest.pose.stage import PART_ROW
-from depthforest.pose.votes import Ballots
+from depthforest.pose.verification import (
+    FRONT,
+    FRONT_INPUTS,
+    HITS,
+    PERSON,
+    SIDES,
+    describe_skeleton,
+    is_seen,
+)
+from depthforest.pose.votes import Votes
 from depthforest.skeleton import MIRRORED_JOINTS
 from depthforest.stopwatch import Stopwatch
 
@@ -22,6 +38,10 @@ EARLY_SEEDS, LAST_SEEDS = 3, 6
 PART_CELLS = 3
 """Only the few cells on a part say where it is, so that read-out samples this many times more."""
 ALL_CELLS = 10**6
+MIN_CELLS = 12
+"""A mask with fewer is nobody."""
+SUPPORT_LOGIT = 4.0
+"""What full support for the sides counts for, in a model with no verifier."""
 
 Views = tuple[bool, ...]
 PLAIN, MIRRORED, BOTH = (False,), (True,), (False, True)
@@ -39,20 +59,28 @@ class Profile(NamedTuple):
     """A single view alternates with the other from stage to stage. The last stage takes both."""
     labelled_cells: int = ALL_CELLS
     """The most that `classify` runs the forest on; a pixel takes after the nearest."""
+    first_stage: int = 0
+    """The last frame's skeleton stands in for the stages before this one."""
+    rounds: int = 1
+    """How many times the mask and the skeleton correct each other in a frame."""
 
 
-PROFILES = {"default": Profile(100, 170), "fast": Profile(75, 85, PLAIN, 1000)}
+PROFILES = {
+    "default": Profile(100, 170),
+    "fast": Profile(75, 85, PLAIN, 1000),
+    "accurate": Profile(300, 500, rounds=2),
+}
 
 
 class Memory(NamedTuple):
-    """What earlier frames tell of a person."""
+    """What is known of a person beforehand, in crop coordinates."""
 
     lengths: np.ndarray | None = None
     """(20,) float32 from each joint to its parent."""
     previous: np.ndarray = NO_ESTIMATE
-    """(20, 4) float32 joints and their confidence."""
-    swaps_sides: Callable[[np.ndarray, float], bool] | None = None
-    """Front and back look alike: given joints and their support, this may swap left and right."""
+    """(20, 4) float32 joints and their confidence. The new skeleton keeps its left and right."""
+    first_stage: int = 0
+    """`previous` stands in for the stages before this one."""
 
 
 class Estimate(NamedTuple):
@@ -60,61 +88,104 @@ class Estimate(NamedTuple):
 
     joints: np.ndarray
     """(20, 4) float32 positions, and the masses of their modes."""
-    modes: np.ndarray
-    """(20, MODES, 4) what they were chosen from."""
-    lengths: np.ndarray
-    """(20,) the bone lengths that were expected."""
-    sides: float
-    """The support for this left and right, 0 to 1; negative if memory overruled it."""
+    confidence: np.ndarray
+    """(20,) float32 probability of being within 10 cm, if left and right are right."""
+    seen: np.ndarray
+    """(20,) whether each joint lies just under the visible surface."""
+    sides_logit: float
+    """For left and right as they are given."""
+    person_logit: float
+    """NaN from a model with no verifier."""
+    context: np.ndarray
+    """The joints that the last stage started from."""
 
 
 class Estimator:
     """Holds the buffers for one person at a time."""
 
-    def __init__(self, model: BodyModel, profile: Profile) -> None:
-        self.model, self.profile = model, profile
-        self.crop, self.watch = Crop(), Stopwatch()
-        self._ballots = Ballots()
+    def __init__(self, model: BodyModel, profile: Profile, readout: str = "votes") -> None:
+        self.model, self.profile, self.readout = model, profile, readout
+        self.crop, self.watch = Crop(model.in_rooms), Stopwatch()
+        self.effort = 1.0
+        """The share of the profile's cells to sample."""
+        self._votes = Votes()
+        self._segmenter = model.segmenter and Segmenter(model.segmenter)
 
-    def estimate(
-        self, readout: str = "votes", effort: float = 1.0, memory: Memory | None = None
-    ) -> Estimate:
-        """Find the skeleton in `self.crop`."""
-        memory, model, profile = memory or Memory(), self.model, self.profile
-        context, sides = self.context(profile, effort, memory)
-        cells = int(effort * profile.last_cells) + 1
-        if readout == "parts":
-            modes = self._part_modes(context, PART_CELLS * cells)
+    def __reduce__(self) -> tuple:
+        """The buffers hold nothing that lasts, and are views of each other, which a copy is not."""
+        return Estimator, (self.model, self.profile, self.readout)
+
+    def segment(self, joints: np.ndarray, others: np.ndarray) -> bool:
+        """Mask the crop by a skeleton, if the model can and that leaves enough; say whether."""
+        if not self._segmenter:
+            return False
+        mask = self._segmenter.segment(self.crop, joints, others)
+        if enough := np.count_nonzero(mask) >= MIN_CELLS:
+            self.crop.set_mask(mask)
+        self.watch.lap("crop")
+        return bool(enough)
+
+    def estimate(self, memory: Memory, others: np.ndarray | None = None) -> Estimate:
+        """Find the skeleton in `self.crop`. With `others` (see `Segmenter`), correct the mask."""
+        model, crop = self.model, self.crop
+        context, support = self.run_early_stages(memory, others)
+        cells = int(self.effort * self.profile.last_cells) + 1
+        modes = self.vote(len(model.stages) - 1, context, cells, BOTH, LAST_SEEDS)
+        joints, lengths = self.assemble(modes, memory)
+        sides_logit, person_logit = SUPPORT_LOGIT * support, math.nan
+        if model.verifier:
+            inputs = describe_skeleton(crop, joints, modes, model.lengths_cm)
+            outputs = model.verifier(inputs)
+            sides_logit = float(outputs[SIDES] + outputs[FRONT] @ inputs[FRONT_INPUTS])
+            person_logit = outputs.item(PERSON)
+        if self.readout == "parts":
+            modes = self.part_modes(context, PART_CELLS * cells)
+            joints, lengths = self.assemble(modes, memory)
+        seen = is_seen(crop, joints)
+        if model.verifier and self.readout == "votes":
+            probabilities = sigmoid(outputs[HITS])
         else:
-            last = len(model.stages) - 1
-            modes = self.vote(last, context, cells, BOTH, LAST_SEEDS)
-        lengths = memory.lengths
-        if lengths is None:
-            lengths = model.lengths_cm * body_scale(modes, model.lengths_cm)
-        joints = assemble(modes, lengths, memory.previous)
+            inputs = confidence_inputs(joints, modes, lengths, abs(support), seen)
+            weights = model.confidence_weights[READOUTS.index(self.readout)]
+            probabilities = confidence(inputs, weights)
         self.watch.lap("skeleton")
-        return Estimate(joints, modes, lengths, sides)
+        return Estimate(joints, probabilities, seen, sides_logit, person_logit, context)
 
-    def context(self, profile: Profile, effort: float, memory: Memory) -> tuple[np.ndarray, float]:
-        """The joints that the last stage starts from, and the support for their sides."""
-        joints, sides, views = NO_ESTIMATE, 0.0, profile.early_views
-        cells = int(effort * profile.early_cells) + 1
-        for stage in range(len(self.model.stages) - 1):
+    def run_early_stages(
+        self, memory: Memory, others: np.ndarray | None
+    ) -> tuple[np.ndarray, float]:
+        """The joints that the last stage starts from, and the votes' support for their sides.
+
+        The support is from 0 to 1, and negative if the sides were swapped to match the memory.
+        """
+        model, support, views = self.model, 0.0, self.profile.early_views
+        joints = memory.previous if memory.first_stage else NO_ESTIMATE
+        cells = int(self.effort * self.profile.early_cells) + 1
+        for stage in range(memory.first_stage, len(model.stages) - 1):
             views = _OPPOSITE[views]
             joints = self.vote(stage, joints, cells, views)[:, 0].copy()
-            if stage == self.model.sides_stage:
-                sides = side_support(joints)
-                if memory.swaps_sides and memory.swaps_sides(joints, sides):
-                    joints, sides = joints[MIRRORED_JOINTS], -sides
-        return joints, sides
+            if stage == model.mask_stage and others is not None:
+                self.segment(joints, others)
+            if stage == model.sides_stage:
+                support = side_support(joints)
+                if len(memory.previous) and fits_better_swapped(joints, memory.previous):
+                    joints, support = joints[MIRRORED_JOINTS], -support
+        return joints, support
 
     def vote(
         self, number: int, context: np.ndarray, wanted: int, views: Views, seeds: int = EARLY_SEEDS
     ) -> np.ndarray:
         """(20, MODES, 4) modes of one stage's votes. Each stage and view takes other cells."""
         stage = self.model.stages[number]
-        self._ballots.set_stage(stage, self.crop, wanted, 0.23 * number, views, context)
+        self._votes.set_stage(stage, self.crop, wanted, 0.23 * number, views, context)
         return self._modes(VOTE_RADIUS_CM, seeds)
+
+    def assemble(self, modes: np.ndarray, memory: Memory) -> tuple[np.ndarray, np.ndarray]:
+        """The joints chosen from the modes, and the bone lengths that were expected of them."""
+        lengths = memory.lengths
+        if lengths is None:
+            lengths = self.model.lengths_cm * np.float32(body_scale(modes, self.model.lengths_cm))
+        return assemble(modes, lengths, memory.previous), lengths
 
     def probabilities(self, cells: np.ndarray, context: np.ndarray, views: Views) -> np.ndarray:
         """(cells, 31) part distributions by the last stage."""
@@ -125,10 +196,11 @@ class Estimator:
             add_logs(stage.parts, leaves, mirrored, logs)
         return distributions(logs, len(views))
 
-    def _part_modes(self, context: np.ndarray, wanted: int) -> np.ndarray:
+    def part_modes(self, context: np.ndarray, wanted: int) -> np.ndarray:
+        """Modes of the labelled cells (Shotton et al. 2011), moved from the skin to the joints."""
         cells = self.crop.sample(wanted, 0.0)
         probabilities = self.probabilities(cells, context, BOTH)
-        self._ballots.set_parts(probabilities, self.crop, cells)
+        self._votes.set_parts(probabilities, self.crop, cells)
         modes, offsets = self._modes(PART_RADIUS_CM, LAST_SEEDS), self.model.part_offsets
         modes[:, :, :3] += (offsets[:, :3] @ torso_axes(modes[:, 0].copy()))[:, None]
         modes[:, :, 2] += offsets[:, 3:]
@@ -136,6 +208,13 @@ class Estimator:
 
     def _modes(self, radius_cm: float, seeds: int) -> np.ndarray:
         self.watch.lap("forest")
-        modes = find_modes(self._ballots.votes, self._ballots.count, radius_cm, seeds)
+        modes = find_modes(self._votes.votes, self._votes.count, radius_cm, seeds)
         self.watch.lap("mean shift")
         return modes
+
+
+@kernel
+def fits_better_swapped(joints: np.ndarray, others: np.ndarray) -> bool:
+    """Whether (20, 4) `joints` face away from `others`: their lines of hips and shoulders do."""
+    a, b = torso_axes(joints), torso_axes(others)
+    return a[0, 0] * b[0, 0] + a[0, 1] * b[0, 1] + a[0, 2] * b[0, 2] < 0

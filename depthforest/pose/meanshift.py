@@ -20,10 +20,10 @@ def find_modes(votes: np.ndarray, count: int, radius: float, seeds: int) -> np.n
     modes = np.zeros((len(votes), MODES, 4), np.float32)
     starts = np.empty((seeds, 4), np.float32)
     for joint in range(len(votes)):
-        ballot, found = votes[joint], modes[joint]
-        _seed(ballot, count, starts)
+        own_votes, found = votes[joint], modes[joint]
+        _seed(own_votes, count, starts)
         for start in starts:
-            shift(ballot, count, radius, start)
+            shift(own_votes, count, radius, start)
         kept = 0
         for _ in range(seeds):
             mode = starts[0]
@@ -34,7 +34,7 @@ def find_modes(votes: np.ndarray, count: int, radius: float, seeds: int) -> np.n
             for _ in range(MAX_STEPS):
                 if _is_known(found[:kept], mode, radius):
                     break
-                if shift(ballot, count, radius, mode) < SETTLED_CM**2:
+                if shift(own_votes, count, radius, mode) < SETTLED_CM**2:
                     break
             if not _is_known(found[:kept], mode, radius):
                 place = kept
@@ -50,13 +50,13 @@ def find_modes(votes: np.ndarray, count: int, radius: float, seeds: int) -> np.n
 
 
 @vector_kernel
-def shift(ballot: np.ndarray, count: int, radius: float, mode: np.ndarray) -> float:
+def shift(own_votes: np.ndarray, count: int, radius: float, mode: np.ndarray) -> float:
     """Move `mode` (x, y, z, mass) one step, and give the step's squared length.
 
     The kernel is `(1 - (d / radius)^2)^2`: nearly a Gaussian, with no exponential to work out.
     """
     f = np.float32
-    xs, ys, zs, weights = ballot[0], ballot[1], ballot[2], ballot[3]
+    xs, ys, zs, weights = own_votes[0], own_votes[1], own_votes[2], own_votes[3]
     x, y, z, scale = mode[0], mode[1], mode[2], f(1 / (radius * radius))
     sx = sy = sz = mass = f(0)
     for i in range(count):
@@ -70,8 +70,8 @@ def shift(ballot: np.ndarray, count: int, radius: float, mode: np.ndarray) -> fl
 
 
 @vector_kernel
-def _seed(ballot: np.ndarray, count: int, starts: np.ndarray) -> None:
-    weights, total = ballot[3], np.float32(0)
+def _seed(own_votes: np.ndarray, count: int, starts: np.ndarray) -> None:
+    weights, total = own_votes[3], np.float32(0)
     for i in range(count):
         total += weights[i]
     i, passed = 0, weights[0]
@@ -81,7 +81,7 @@ def _seed(ballot: np.ndarray, count: int, starts: np.ndarray) -> None:
             i += 1
             passed += weights[i]
         for axis in range(3):
-            starts[seed, axis] = ballot[axis, i]
+            starts[seed, axis] = own_votes[axis, i]
 
 
 @vector_kernel

@@ -1,4 +1,4 @@
-"""The body model: a cascade of forests, and the few numbers fitted after them."""
+"""The body model: a cascade of forests, a segmenter, a verifier, and a few fitted numbers."""
 
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -8,13 +8,16 @@ from typing import Any
 import numpy as np
 
 from depthforest.archive import ASSETS, expect, read_archive, write_archive
+from depthforest.forest.image.boosted import Boosted
+from depthforest.pose.network import Network
 from depthforest.pose.stage import Stage
+from depthforest.pose.verification import INPUTS, OUTPUTS
 from depthforest.skeleton import JOINT_COUNT
 
-KIND, VERSION = "body model", 1
+KIND, VERSION = "body model", 2
 SHIPPED = ("body", "webcam")
 READOUTS = ("votes", "parts")
-EVIDENCE = 8
+CONFIDENCE_INPUTS = 8
 """Inputs to a joint's confidence; see `pose.confidence`."""
 
 
@@ -28,11 +31,23 @@ class BodyModel:
     """(20,) float32 usual distance from each joint to its parent."""
     config: dict[str, Any]
     """The recipe that made the model."""
+    mask_stage: int = -1
+    """The stage whose skeleton the segmenter corrects the mask by."""
+    segmenter: Boosted | None = None
+    verifier: Network | None = None
+    """A model has both or neither. With neither, it relies on the detector in every frame."""
     part_offsets: np.ndarray = field(default_factory=lambda: np.zeros((JOINT_COUNT, 4), np.float32))
     """From a part's mode to its joint, in cm: to the torso's left, up and front, and into depth."""
     confidence_weights: np.ndarray = field(
-        default_factory=lambda: np.zeros((len(READOUTS), JOINT_COUNT, EVIDENCE), np.float32)
+        default_factory=lambda: np.zeros(
+            (len(READOUTS), JOINT_COUNT, CONFIDENCE_INPUTS), np.float32
+        )
     )
+
+    @property
+    def in_rooms(self) -> bool:
+        """Whether it was trained on whole scenes, with a segmenter, and not on masks alone."""
+        return self.mask_stage >= 0
 
     def save(self, path: Path) -> None:
         arrays = {
@@ -42,9 +57,12 @@ class BodyModel:
         }
         for number, stage in enumerate(self.stages):
             arrays |= stage.to_arrays(f"stage{number}")
+        if self.segmenter and self.verifier:
+            arrays |= self.segmenter.to_arrays("segmenter") | self.verifier.to_arrays("verifier")
         header = {
             "stages": len(self.stages),
             "sides_stage": self.sides_stage,
+            "mask_stage": self.mask_stage,
             "config": self.config,
         }
         write_archive(path, KIND, VERSION, header, arrays)
@@ -67,10 +85,16 @@ def _read(path: Path, stamp: object) -> BodyModel:
         lengths = expect(arrays["lengths_cm"], np.float32, JOINT_COUNT)
         offsets = expect(arrays["part_offsets"], np.float32, JOINT_COUNT, 4)
         weights = arrays["confidence_weights"]
-        weights = expect(weights, np.float32, len(READOUTS), JOINT_COUNT, EVIDENCE)
+        weights = expect(weights, np.float32, len(READOUTS), JOINT_COUNT, CONFIDENCE_INPUTS)
         if not stages or not (0.1 < lengths[1:].min() <= lengths.max() < 200):
             raise ValueError("it has no forest, or impossible bones")
         if max(abs(offsets).max(), abs(weights).max()) > 1000:
             raise ValueError("its fitted numbers are out of range")
         sides_stage, config = int(header["sides_stage"]), dict(header["config"])
-        return BodyModel(stages, sides_stage, lengths, config, offsets, weights)
+        mask_stage, segmenter, verifier = int(header.get("mask_stage", -1)), None, None
+        if mask_stage >= 0:
+            segmenter = Boosted.from_arrays(arrays, "segmenter")
+            verifier = Network.from_arrays(arrays, "verifier", INPUTS, OUTPUTS)
+        return BodyModel(
+            stages, sides_stage, lengths, config, mask_stage, segmenter, verifier, offsets, weights
+        )

@@ -8,7 +8,8 @@ from depthforest._numba import kernel, vector_kernel
 from depthforest._numba.vectors import sum_leaves
 from depthforest.forest.image.trees import walk
 from depthforest.pose.context import write_rows
-from depthforest.pose.crop import Crop, Lottery, pick_cells
+from depthforest.pose.crop import Crop
+from depthforest.pose.sampling import Sampler, pick_cells
 from depthforest.pose.stage import (
     LOG_STEP,
     LOG_WEIGHTS_AT,
@@ -43,7 +44,7 @@ PARTS_OF_JOINTS = np.array(
 """(20, 31): 1 where the part lies over the joint."""
 
 
-class Ballots:
+class Votes:
     """Reusable lists of votes, one for each joint."""
 
     def __init__(self) -> None:
@@ -65,10 +66,11 @@ class Ballots:
         `views` says of one or two whether they are mirrored. That one's phase is a half later.
         """
         (plain, mirrored), trees = crop.canvases, stage.trees
+        cells = crop.positions, crop.points, crop.view
+        canvases = (plain.data, plain.rows), (mirrored.data, mirrored.rows)
+        forest, sampler = (trees.nodes, trees.roots, stage.votes), crop.sampler(wanted)
         self.count = _run_stage(
-            *(crop.lottery(wanted, phase), crop.positions, crop.points, crop.view),
-            *((plain.data, mirrored.data), (plain.rows, mirrored.rows)),
-            *(trees.nodes, trees.roots, stage.votes, views[0], len(views), estimate, self.votes),
+            forest, canvases, cells, sampler, phase, views[0], len(views), estimate, self.votes
         )
 
     def set_parts(self, probabilities: np.ndarray, crop: Crop, cells: np.ndarray) -> None:
@@ -82,29 +84,25 @@ class Ballots:
 
 @kernel
 def _run_stage(
-    lottery: Lottery,
-    positions: np.ndarray,
-    points: np.ndarray,
-    view: np.ndarray,
-    data: tuple[np.ndarray, np.ndarray],
-    rows: tuple[np.ndarray, np.ndarray],
-    nodes: np.ndarray,
-    roots: np.ndarray,
-    table: np.ndarray,
+    forest: tuple[np.ndarray, np.ndarray, np.ndarray],
+    canvases: tuple[tuple[np.ndarray, np.ndarray], ...],
+    mask_cells: tuple[np.ndarray, np.ndarray, np.ndarray],
+    sampler: Sampler,
+    phase: float,
     mirrored: bool,
     views: int,
     estimate: np.ndarray,
     votes: np.ndarray,
 ) -> int:
     """Many kernels in one call: threads that queue for the GIL between them gain nothing."""
-    luck, weights, total, share, phase = lottery
+    (nodes, roots, table), (positions, points, view) = forest, mask_cells
     count = np.int64(0)
     for _ in range(views):
-        side = int(mirrored)
-        cells = pick_cells(luck, weights, total, share, (phase + 0.5 * side) % 1)
-        places = write_rows(positions, points, view, cells, mirrored, estimate, rows[side])
+        data, rows = canvases[int(mirrored)]
+        cells = pick_cells(sampler, (phase + 0.5 * mirrored) % 1)
+        places = write_rows(positions, points, view, cells, mirrored, estimate, rows)
         leaves = np.empty((len(roots), len(cells)), np.int32)
-        walk(nodes, roots, data[side], rows[side].shape[1], places, leaves)
+        walk(nodes, roots, data, rows.shape[1], places, leaves)
         count = add_leaves(
             table, leaves, points, cells, mirrored, estimate, 1 / views, votes, count
         )

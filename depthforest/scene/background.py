@@ -1,128 +1,156 @@
-"""What the room looks like with nobody in it, learned as frames go by.
+"""What the room looks like with nobody in it, learned as frames go by, and what has changed.
 
-Keeping still never counts against a candidate, so the background cannot swallow a person.
+A reading becomes background by staying put away from everyone, so nobody is swallowed by it.
 """
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
 
 import numpy as np
 
 from depthforest._numba import kernel
-from depthforest._numba.casts import f32, i32, i64, u32
-from depthforest.scene.detector import Findings
-from depthforest.scene.grid import step_mm
-from depthforest.scene.samples import Samples
+from depthforest._numba.casts import i32, u32
+from depthforest.errors import DepthforestError
+from depthforest.scene.grid import Grid, Region, Volume
 
-SETTLE_FRAMES = 30
+SETTLE_MS = 1200
 """How long something that is not a person must stay to become background."""
-MOVED_SHARE = 0.12
-"""If this much of the background changes at once, it is the camera that moved."""
-ARRIVED_ODDS = 2.0
-"""Log odds for a candidate that stands wholly in front of the known background."""
-HINT_ODDS = 2.0
-"""Log odds for or against a sample being part of such a person."""
-CLUTTER_ODDS, CLUTTER_SLACK_M, RECHECK_EVERY = -2.2, 0.05, 5
-"""A sample this unlike a person is classified only every few frames while its depth holds."""
+MOVED_SHARE = 0.25
+"""If this much of the background is seen through at once, it is the camera that moved."""
+SLACK_MM = 15.0, 3.0
+"""How far from the background its own readings lie: a constant, and a share of metres squared."""
+BLOCK, BLOCK_CHANGED = 4, 11
+"""Change counts in square blocks of cells that have mostly changed, which noise does not make."""
+CHANGED_M2 = 0.025
+"""Less than a child's head."""
+MARGIN_M = 0.6
+"""How far around a change the rest of a person may be."""
+MAX_ROOM_FRAMES = 30
+
+
+def empty_room(grid: Grid, frames_mm: Iterable[np.ndarray]) -> np.ndarray:
+    """The median reading of each cell, over the first frames of a room with nobody in it."""
+    stack = np.sort([grid.shrink(frame) for frame in islice(frames_mm, MAX_ROOM_FRAMES)], axis=0)
+    if not stack.any():
+        raise DepthforestError(
+            "the background has no depth readings; give frames of the empty room"
+        )
+    middle = len(stack) - 1 - np.count_nonzero(stack, axis=0) // 2  # Zeros are sorted first.
+    return np.take_along_axis(stack, middle[None].clip(0), axis=0)[0]
 
 
 class Background:
-    def __init__(self, shape: tuple[int, int]) -> None:
-        self._depth_mm = np.zeros(shape[0] * shape[1], np.uint16)
-        self._ages = np.zeros(shape[0] * shape[1], np.int16)
-        """Frames with nobody on a cell for which it has matched (above 0) or been covered."""
-        self._clutter = np.zeros((len(self._ages), 2), np.float32)
-        """The depth of each cell's last sample, and its log odds if it was plainly clutter."""
-        self._frames = 0
-        self.changed = 1.0
-        """The share of the last frame's cells that differed from the background."""
+    def __init__(self, grid: Grid, empty_room_mm: np.ndarray | None = None) -> None:
+        self._grid, self.is_given = grid, empty_room_mm is not None
+        self._depth_mm = np.zeros(grid.shape, np.uint16)
+        self._ages_ms = np.zeros(grid.shape, np.int16)
+        """For how long each cell has matched (above 0) or been something else (below 0)."""
+        self.settled_mm = np.zeros(grid.shape, np.uint16)
+        """The cells that have matched for long enough, and 0 for the others."""
+        self.is_known = self.is_given
+        if empty_room_mm is not None:
+            self._depth_mm[:] = self.settled_mm[:] = empty_room_mm
+            self._ages_ms.fill(SETTLE_MS)
 
-    def recall(self, samples: Samples) -> np.ndarray:
-        """(A,) the log odds of samples that need not be classified this time, and 0 for others."""
-        cells, turn = samples.cells[: len(samples.positions)], self._frames % RECHECK_EVERY
-        return _recall(self._clutter, cells, samples.points, turn)
+    def start(self, cells: np.ndarray) -> None:
+        """Take a frame as the first idea of the room."""
+        self._depth_mm[:], self._ages_ms[:], self.settled_mm[:] = cells, 0, 0
+        self.is_known = self.is_given = False
 
-    def weigh(self, findings: Findings) -> tuple[np.ndarray | float, np.ndarray | None]:
-        """Further log odds for each of the (C,) candidates and the (N,) samples."""
-        if findings.survey.cut_out:
-            return 0.0, None
-        samples, support = findings.survey.samples, findings.candidates.support
-        return _weigh(
-            *(self._depth_mm, self._ages, samples.cells, samples.points),
-            *(findings.ballot.voters, support, findings.odds),
+    def learn(self, cells: np.ndarray, people: Sequence[Volume], seconds: float) -> Region | None:
+        """Take in a frame, and give the region around what is new in it, apart from `people`."""
+        occupied = np.zeros(cells.shape, np.bool_)
+        for region, near_mm, far_mm in people:
+            occupied[region] |= (cells[region] > near_mm) & (cells[region] < far_mm)
+        changed, step_ms = (
+            np.empty(cells.shape, np.bool_),
+            min(round(1000 * seconds), SETTLE_MS // 3),
         )
+        state = self._depth_mm.ravel(), self._ages_ms.ravel(), self.settled_mm.ravel()
+        revealed, settled = _learn(state, cells.ravel(), occupied.ravel(), step_ms, changed.ravel())
+        self.is_known = settled > 0
+        if revealed > MOVED_SHARE:
+            self.start(cells)
+            return np.s_[:, :]
+        area_m2, top, left, bottom, right = _around_changes(changed, cells, self._grid.intrinsics)
+        return np.s_[max(top, 0) : bottom, max(left, 0) : right] if area_m2 > CHANGED_M2 else None
 
-    def learn(self, cells: np.ndarray, findings: Findings, people: np.ndarray) -> None:
-        """`people` is above 0 on the cells that were taken for someone's."""
-        if findings.survey.cut_out:
-            return
-        samples, odds = findings.survey.samples, findings.ballot.odds
-        _note(self._clutter, samples.cells, samples.points, odds)
-        self._frames += 1
-        self.changed = _learn(self._depth_mm, self._ages, cells.ravel(), people.ravel())
-        if self.changed > MOVED_SHARE:
-            self._depth_mm[:] = cells.ravel() * (people.ravel() == 0)
-            self._ages.fill(0)
+    def compare(self, surface_mm: np.ndarray) -> tuple[float, float]:
+        """The shares of the cells above 0 that are the background's, and that stand before it."""
+        on = surface_mm > 0
+        own, room = surface_mm[on].astype(np.float32), self.settled_mm[on].astype(np.float32)
+        slack = 2 * (SLACK_MM[0] + SLACK_MM[1] * 1e-6 * own**2)
+        return float(np.mean(abs(room - own) < slack)), float(np.mean(room - own > slack))
 
-
-@kernel
-def _note(clutter: np.ndarray, cells: np.ndarray, points: np.ndarray, odds: np.ndarray) -> None:
-    for i in range(len(odds)):
-        cell = u32(cells[i])
-        clutter[cell, 0], clutter[cell, 1] = points[2, i], odds[i] * (odds[i] < CLUTTER_ODDS)
-
-
-@kernel
-def _recall(clutter: np.ndarray, cells: np.ndarray, points: np.ndarray, turn: int) -> np.ndarray:
-    known = np.empty(len(cells), np.float32)
-    for i in range(len(cells)):
-        cell = u32(cells[i])
-        same = abs(clutter[cell, 0] - points[2, i]) < CLUTTER_SLACK_M
-        known[i] = clutter[cell, 1] * (same & (cell // 7 % RECHECK_EVERY != turn))
-    return known
+    def forget(self, person: Volume) -> None:
+        """Someone who kept still, and was found only now, is in the background themselves."""
+        region, near_mm, far_mm = person
+        own = (self._depth_mm[region] > near_mm) & (self._depth_mm[region] < far_mm)
+        self._ages_ms[region][own] = self.settled_mm[region][own] = 0
 
 
 @kernel
-def _weigh(
-    depth_mm: np.ndarray,
-    ages: np.ndarray,
+def _learn(
+    state: tuple[np.ndarray, np.ndarray, np.ndarray],
     cells: np.ndarray,
-    points: np.ndarray,
-    voters: np.ndarray,
-    support: np.ndarray,
-    odds: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    hints = np.zeros(len(cells), np.float32)
+    occupied: np.ndarray,
+    step_ms: int,
+    changed: np.ndarray,
+) -> tuple[float, int]:
+    """Whatever is farther replaces the background at once; anything else must first stay.
+
+    Gives the share of the background that was seen through, and how many cells are settled.
+    """
+    depth_mm, ages_ms, settled_mm = state
+    compared = revealed = settled = i32(0)
+    step = i32(step_ms)
     for i in range(len(cells)):
-        cell, z = u32(cells[i]), i64(f32(1000) * points[2, i])
-        behind = i64(depth_mm[cell])
-        if behind - z > step_mm(z):
-            hints[i] = HINT_ODDS
-        elif abs(behind - z) < step_mm(z) // 3 and ages[cell] >= SETTLE_FRAMES:
-            hints[i] = -HINT_ODDS
-    bonus, anyone = np.zeros(len(support)), False
-    for c in range(len(support)):
-        arrived = total = 1e-9
-        for v in range(len(voters)):
-            total += support[c, v]
-            arrived += support[c, v] * (hints[voters[v]] > 0)
-        bonus[c] = ARRIVED_ODDS * max(2 * arrived / total - 1, 0.0)
-        # Someone who was there all along, but found only now, is in the background themselves.
-        anyone |= bonus[c] == 0 and odds[c] > 0
-    for i in range(len(cells) if anyone else 0):
-        hints[i] = max(hints[i], 0)
-    return bonus, hints
+        z, known, age = i32(cells[i]), i32(depth_mm[i]), i32(ages_ms[i])
+        slack = i32(70 + i32(i32(z >> 4) * i32(z >> 4) >> 9))  # 7 cm, and 7.6 mm a metre squared
+        both, free = (z > 0) & (known > 0), not occupied[i]
+        farther = both & (i32(z - known) > slack)
+        same = both & (abs(i32(z - known)) <= slack)
+        changed[i] = free & (z > 0) & (not same) & (not farther)
+        compared, revealed = i32(compared + both), i32(revealed + (farther & free))
+        later = i32(min(i32(max(age, 0) + step), SETTLE_MS) if same else i32(min(age, 0) - step))
+        replaced = farther | (free & (later < -SETTLE_MS))
+        # The mean of the readings that match is less noisy than any one.
+        known = (
+            z
+            if replaced
+            else i32(known + (i32(z - known + 2) >> 2))
+            if same & free & (age < SETTLE_MS)
+            else known
+        )
+        age = 0 if replaced else later if free else age
+        depth_mm[i], ages_ms[i] = known, age
+        settled_mm[i] = 0 if replaced else known if age >= SETTLE_MS else settled_mm[i]
+        settled = i32(settled + (settled_mm[i] > 0))
+    return revealed / max(compared, 1), settled
 
 
 @kernel
-def _learn(depth_mm: np.ndarray, ages: np.ndarray, cells: np.ndarray, people: np.ndarray) -> float:
-    """Whatever is farther replaces the background at once; whatever is nearer must first stay."""
-    compared = changed = i32(0)
-    for i in range(len(cells)):
-        z, known, age = i32(cells[i]), i32(depth_mm[i]), i32(ages[i])
-        free, step = (z > 0) & (people[i] == 0), i32(step_mm(z))
-        nearer, farther = i32(known - z) > step, i32(z - known) > step
-        compared = i32(compared + (free & (known > 0)))
-        changed = i32(changed + (free & (known > 0) & (nearer | farther)))
-        age = i32(min(age, 0) - 1 if nearer else min(max(age, 0) + 1, SETTLE_FRAMES))
-        replaced = free & (farther | (age < -SETTLE_FRAMES))
-        depth_mm[i] = z if replaced else known
-        ages[i] = 0 if replaced else age if free else ages[i]
-    return changed / max(compared, 1)
+def _around_changes(
+    changed: np.ndarray, cells: np.ndarray, intrinsics: np.ndarray
+) -> tuple[float, int, int, int, int]:
+    """The area of the changed blocks, and the top, left, bottom and right of `MARGIN_M` around."""
+    rows, columns = changed.shape
+    top, left, bottom, right, area_m2 = rows, columns, 0, 0, 0.0
+    sums = np.empty(columns, np.uint8)
+    for row in range(0, rows - BLOCK + 1, BLOCK):
+        sums.fill(0)
+        for k in range(BLOCK):
+            own = changed[row + k]
+            for column in range(columns):
+                sums[column] += own[column]
+        for column in range(0, columns - BLOCK + 1, BLOCK):
+            count = 0
+            for k in range(BLOCK):
+                count += sums[u32(column + k)]
+            z = 0.001 * cells[row + 1, column + 1]
+            if count >= BLOCK_CHANGED and 0.4 < z < 6.5:
+                area_m2 += count * z * z / (intrinsics[0] * intrinsics[1])
+                margin = int(min(MARGIN_M * intrinsics[0] / z, 1000))
+                top, bottom = min(top, row - margin), max(bottom, row + BLOCK + margin)
+                left, right = min(left, column - margin), max(right, column + BLOCK + margin)
+    return area_m2, top, left, bottom, right

@@ -8,7 +8,7 @@ import numpy as np
 from depthforest._numba import kernel, vector_kernel
 from depthforest._numba.casts import f32, u64
 from depthforest.scene.model import CHEST, HEAD, PELVIS, TARGETS
-from depthforest.scene.pixels import Ballot
+from depthforest.scene.pixels import Votes
 
 MAX_CANDIDATES = 16
 MAX_SEEDS = 32
@@ -32,9 +32,9 @@ class Candidates(NamedTuple):
     """(C, V) float32: the weight of each voter's chest votes that lands near."""
 
 
-def propose(ballot: Ballot, area_m2: float) -> Candidates:
-    peaks = _peaks(ballot.votes[CHEST], MIN_MASS_M2 / area_m2)
-    return Candidates(*_trunks(ballot.votes, len(ballot.voters), peaks, area_m2))
+def propose(votes: Votes, area_m2: float) -> Candidates:
+    peaks = _peaks(votes.positions[CHEST], MIN_MASS_M2 / area_m2)
+    return Candidates(*_trunks(votes.positions, len(votes.voters), peaks, area_m2))
 
 
 @vector_kernel

@@ -1,4 +1,4 @@
-"""What speaks for each candidate as a whole: a row of measurements, and a portrait."""
+"""What speaks for each candidate as a whole: a row of measurements, and a head patch."""
 
 import math
 
@@ -6,14 +6,21 @@ import numpy as np
 
 from depthforest._numba import kernel
 from depthforest._numba.casts import f32, i64
+from depthforest.forest.image.boosted import Boosted
 from depthforest.forest.image.canvas import CENTRE, ROWS_AT, Canvas, copy_bytes, fill_box
 from depthforest.forest.image.trees import walk
 from depthforest.scene.candidates import Candidates, apart_m
-from depthforest.scene.model import CHEST, HEAD, PELVIS, Boosted
-from depthforest.scene.pixels import Ballot
-from depthforest.scene.portraits import BLOCKS, MIDDLE, PORTRAIT, paint_portrait, pool_portrait
+from depthforest.scene.head_patch import (
+    BLOCKS,
+    HEAD_PATCH,
+    MIDDLE,
+    paint_head_patch,
+    pool_head_patch,
+)
+from depthforest.scene.model import CHEST, HEAD, PELVIS
+from depthforest.scene.pixels import Votes
 from depthforest.scene.samples import CONTEXT, Samples
-from depthforest.scene.sight import Sight, byte, height_byte
+from depthforest.scene.upright import UprightView, byte, height_byte
 
 _SHAPE_AT, _SLICES, _RINGS = 60, 10, 4
 _SLICE_M, _RING_M = 0.1, 0.11
@@ -22,34 +29,34 @@ _RIVALS_AT = _SHAPE_AT + 2 * _SLICES * _RINGS
 MEASURES = _RIVALS_AT + 4
 ROW = MEASURES + 8 * BLOCKS
 DECIDED, TREES_A_ROUND = 6.0, 20
-"""A candidate whose log odds reach this, either way, skips the remaining rounds of trees."""
+"""A candidate whose logits reach this, either way, skips the remaining rounds of trees."""
 
 
 def measure(
-    samples: Samples, ballot: Ballot, candidates: Candidates, sight: Sight, area_m2: float
+    samples: Samples, votes: Votes, candidates: Candidates, view: UprightView, area_m2: float
 ) -> np.ndarray:
-    """(C, ROW) uint8, with the portrait's blocks still to fill."""
+    """(C, ROW) uint8, with the head patch's blocks still to fill."""
     rows = np.zeros((len(candidates.trunks), ROW), np.uint8)
-    _measure_trunks(rows, candidates.trunks, samples.points, ballot.chances, sight, area_m2)
+    _measure_trunks(rows, candidates.trunks, samples.points, votes.probabilities, view, area_m2)
     _measure_voters(
         *(rows, *candidates, samples.points, samples.segments, samples.rows),
-        *(ballot.odds, ballot.chances, ballot.segments, ballot.voters, ballot.regions, area_m2),
+        *(votes.logits, votes.probabilities, votes.segments, votes.voters, votes.regions, area_m2),
     )
     return rows
 
 
-def judge(
+def score(
     people: Boosted,
     canvas: Canvas,
-    solid: np.ndarray,
-    sight: Sight,
+    foreground: np.ndarray,
+    view: UprightView,
     trunks: np.ndarray,
     rows: np.ndarray,
 ) -> np.ndarray:
-    """(C,) log odds that each candidate is a person."""
+    """(C,) logits that each candidate is a person."""
     trees, blocks = people.trees, rows.view(np.uint64)
-    return _judge(
-        trees.nodes, trees.roots, people.odds, canvas.data, solid, sight, trunks, rows, blocks
+    return _score(
+        trees.nodes, trees.roots, people.logits, canvas.data, foreground, view, trunks, rows, blocks
     )
 
 
@@ -59,33 +66,33 @@ def area_byte(area_m2: float) -> int:
 
 
 @kernel
-def _judge(
+def _score(
     nodes: np.ndarray,
     roots: np.ndarray,
-    leaf_odds: np.ndarray,
+    leaf_logits: np.ndarray,
     data: np.ndarray,
-    solid: np.ndarray,
-    sight: Sight,
+    foreground: np.ndarray,
+    view: UprightView,
     trunks: np.ndarray,
     rows: np.ndarray,
     blocks: np.ndarray,
 ) -> np.ndarray:
-    odds, leaves = np.zeros(len(trunks)), np.empty((len(roots), 1), np.int32)
+    logits, leaves = np.zeros(len(trunks)), np.empty((len(roots), 1), np.int32)
     position, width = np.empty(1, np.uint16), i64(ROW)
     position[0] = MIDDLE
     for c in range(len(trunks)):
-        paint_portrait(data, solid, sight, trunks[c])
-        pool_portrait(data, blocks[c, MEASURES // 8 :])
+        paint_head_patch(data, foreground, view, trunks[c])
+        pool_head_patch(data, blocks[c, MEASURES // 8 :])
         copy_bytes(data, i64(ROWS_AT), rows[c], i64(0), width)
         for first in range(0, len(roots), TREES_A_ROUND):
             some = roots[first : first + TREES_A_ROUND]
             walk(nodes, some, data, width, position, leaves)
             for tree in range(len(some)):
-                odds[c] += leaf_odds[leaves[tree, 0]]
-            if abs(odds[c]) >= DECIDED:
+                logits[c] += leaf_logits[leaves[tree, 0]]
+            if abs(logits[c]) >= DECIDED:
                 break
-    fill_box(data, i64(0), i64(0), i64(PORTRAIT), i64(PORTRAIT))
-    return odds
+    fill_box(data, i64(0), i64(0), i64(HEAD_PATCH), i64(HEAD_PATCH))
+    return logits
 
 
 @kernel
@@ -93,8 +100,8 @@ def _measure_trunks(
     rows: np.ndarray,
     trunks: np.ndarray,
     points: np.ndarray,
-    chances: np.ndarray,
-    sight: Sight,
+    probabilities: np.ndarray,
+    view: UprightView,
     area_m2: float,
 ) -> None:
     """The trunk's shape and place, its rivals, and the surface around it."""
@@ -103,7 +110,7 @@ def _measure_trunks(
         row[0] = CENTRE
         for target in range(3):
             row[1 + target] = area_byte(2 * trunk[target, 3])
-            row[4 + target] = height_byte(sight, trunk[target, 1], trunk[target, 2])
+            row[4 + target] = height_byte(view, trunk[target, 1], trunk[target, 2])
             row[7 + target] = byte(300 * apart_m(trunk[target], trunk[target - 1]))
             row[10 + target] = byte(128 + 180 * (trunk[HEAD, target] - trunk[PELVIS, target]))
         row[13] = byte(250 * trunk[HEAD, 3] / trunk[CHEST, 3])
@@ -123,22 +130,22 @@ def _measure_trunks(
         scale = f32(1 / (apart_m(trunk[HEAD], trunk[CHEST]) + 1e-6))
         ax, ay = scale * (trunk[CHEST, 0] - x), scale * (trunk[CHEST, 1] - y)
         az, sums = scale * (trunk[CHEST, 2] - z), np.zeros(2 * _SLICES * _RINGS, np.float32)
-        for i in range(len(chances)):
+        for i in range(len(probabilities)):
             dx, dy, dz = points[0, i] - x, points[1, i] - y, points[2, i] - z
             along = dx * ax + dy * ay + dz * az
             across = dx * dx + dy * dy + dz * dz - along * along
             if across < (_RINGS * _RING_M) ** 2 and 0 < along / _SLICE_M + 3 < _SLICES:
                 ring = min(int(math.sqrt(abs(across)) / _RING_M), _RINGS - 1)
                 at = 2 * (int(along / _SLICE_M + 3) * _RINGS + ring)
-                sums[at] += chances[i]
-                sums[at + 1] += 1 - chances[i]
+                sums[at] += probabilities[i]
+                sums[at + 1] += 1 - probabilities[i]
         for at in range(len(sums)):
             row[_SHAPE_AT + at] = area_byte(4 * sums[at] * area_m2)
         # How far inside the picture each target is, taking the picture as centred.
         for target in range(3):
             x, y, z = trunk[target, 0], trunk[target, 1], trunk[target, 2]
-            across = z * sight.cx / sight.fx - abs(sight.cos * x - sight.sin * y)
-            along = z * sight.cy / sight.fy - abs(sight.sin * x + sight.cos * y)
+            across = z * view.cx / view.fx - abs(view.cos * x - view.sin * y)
+            along = z * view.cy / view.fy - abs(view.sin * x + view.cos * y)
             row[21 + target] = byte(128 + 200 * min(across, along))
 
 
@@ -150,8 +157,8 @@ def _measure_voters(
     points: np.ndarray,
     segments: np.ndarray,
     context: np.ndarray,
-    odds: np.ndarray,
-    chances: np.ndarray,
+    logits: np.ndarray,
+    probabilities: np.ndarray,
     sizes: np.ndarray,
     voters: np.ndarray,
     regions: np.ndarray,
@@ -163,25 +170,28 @@ def _measure_voters(
     for c in range(len(trunks)):
         row, head = rows[c], trunks[c, HEAD]
         sums, backing = np.zeros(20, np.float32), np.zeros(sizes.shape[1], np.float32)
-        keenest, main = 0, 0
+        strongest, main = 0, 0
         for v in range(len(voters)):
             weight, i = support[c, v], voters[v]
             sums[0] += weight
             if weight <= max(taken[v], 0.03):
                 continue
-            taken[v], chance = weight, chances[i]
+            taken[v], probability = weight, probabilities[i]
             gap = (points[0, i] - head[0]) ** 2 + (points[1, i] - head[1]) ** 2
             at_head = gap + (points[2, i] - head[2]) ** 2 < 0.18**2
-            sums[1], sums[2], sums[3] = sums[1] + weight, sums[2] + 1, sums[3] + chance
-            sums[4], sums[5] = sums[4] + weight * odds[i], sums[5] + (odds[i] > 3)
-            sums[6], sums[7] = sums[6] + at_head * regions[v, 0] * chance, sums[7] + (weight > 0.5)
+            sums[1], sums[2], sums[3] = sums[1] + weight, sums[2] + 1, sums[3] + probability
+            sums[4], sums[5] = sums[4] + weight * logits[i], sums[5] + (logits[i] > 3)
+            sums[6], sums[7] = (
+                sums[6] + at_head * regions[v, 0] * probability,
+                sums[7] + (weight > 0.5),
+            )
             for region in range(4):
-                sums[8 + region] += chance * regions[v, region]
-                sums[12 + region] += regions[v, region] * odds[i]
+                sums[8 + region] += probability * regions[v, region]
+                sums[12 + region] += regions[v, region] * logits[i]
                 sums[16 + region] += regions[v, region]
-            backing[segments[i]] += chance
+            backing[segments[i]] += probability
             if backing[segments[i]] >= backing[main]:
-                keenest, main = i, segments[i]
+                strongest, main = i, segments[i]
         for k in range(8):
             row[24 + k] = area_byte(abs(sums[k]) * area_m2)
         row[28] = byte(100 + 20 * sums[4] / (sums[1] + 0.1))
@@ -206,4 +216,4 @@ def _measure_voters(
         row[_RIVALS_AT + 2] = area_byte(surface * area_m2 / claims[1, main] / 2)
         row[_RIVALS_AT + 3] = area_byte(surface * area_m2 / 3) if claims[1, main] > 1 else 255
         for column in range(CONTEXT):
-            row[48 + column] = context[keenest, column]
+            row[48 + column] = context[strongest, column]

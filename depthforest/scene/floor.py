@@ -11,6 +11,7 @@ import numpy as np
 from depthforest._numba import kernel, vector_kernel
 from depthforest._numba.casts import f32
 from depthforest.camera import Floor
+from depthforest.pose.resampling import floor_thickness_m
 
 PROBES = 1200
 MAX_PLANES = 4
@@ -21,15 +22,15 @@ BEHIND_COST = 3.0
 """How many probes on a plane it takes to excuse one behind it, such as a reflection."""
 
 
-def find_planes(cells: np.ndarray, lens: np.ndarray) -> list[Floor]:
+def find_planes(cells: np.ndarray, intrinsics: np.ndarray) -> list[Floor]:
     """The planes that bound the scene, best supported first. Walls are among them."""
-    return [_as_floor(plane) for plane in _search(_probe(cells, lens))]
+    return [_as_floor(plane) for plane in _search(_probe(cells, intrinsics))]
 
 
-def follow_plane(cells: np.ndarray, lens: np.ndarray, floor: Floor) -> Floor | None:
+def follow_plane(cells: np.ndarray, intrinsics: np.ndarray, floor: Floor) -> Floor | None:
     """Fit a plane of the last frame to this one; None if it is no longer there."""
-    plane = np.array([*floor.up, floor.height_m])
-    return _as_floor(plane) if _refit(_probe(cells, lens), plane) > 0 else None
+    plane = floor.plane
+    return _as_floor(plane) if _refit(_probe(cells, intrinsics), plane) > 0 else None
 
 
 def _as_floor(plane: np.ndarray) -> Floor:
@@ -38,16 +39,10 @@ def _as_floor(plane: np.ndarray) -> Floor:
 
 
 @kernel
-def thickness_m(depth_m: float) -> float:
-    """How far from a plane its own readings lie."""
-    return f32(0.02) + f32(0.006) * depth_m
-
-
-@kernel
-def _probe(cells: np.ndarray, lens: np.ndarray) -> np.ndarray:
+def _probe(cells: np.ndarray, intrinsics: np.ndarray) -> np.ndarray:
     """(8, N) float32 rows: x, y, z, a normal that faces the camera, 1 while unclaimed, and area."""
     rows, columns = cells.shape
-    fx, fy, cx, cy = lens[0], lens[1], lens[2], lens[3]
+    fx, fy, cx, cy = intrinsics[0], intrinsics[1], intrinsics[2], intrinsics[3]
     step = max(2, round(math.sqrt(rows * columns / PROBES)))
     count = 0
     found = np.empty(((rows // step + 1) * (columns // step + 1), 8), np.float32)
@@ -82,7 +77,7 @@ def _support(probes: np.ndarray, plane: np.ndarray, slack: float) -> float:
     for i in range(probes.shape[1]):
         height = a * probes[0, i] + b * probes[1, i] + c * probes[2, i] + d
         facing = a * probes[3, i] + b * probes[4, i] + c * probes[5, i]
-        limit = thickness_m(probes[2, i]) * wider
+        limit = floor_thickness_m(probes[2, i]) * wider
         total += probes[6, i] * f32((abs(height) < limit) & (facing > f32(0.8)))
         total -= f32(BEHIND_COST) * f32(height < f32(-4) * limit)
     return total
@@ -98,7 +93,7 @@ def _refit(probes: np.ndarray, plane: np.ndarray) -> float:
             z = probes[2, i]
             height = plane[0] * probes[0, i] + plane[1] * probes[1, i] + plane[2] * z + plane[3]
             facing = plane[0] * probes[3, i] + plane[1] * probes[4, i] + plane[2] * probes[5, i]
-            if abs(height) < slack * thickness_m(z) and facing > 0.8:
+            if abs(height) < slack * floor_thickness_m(z) and facing > 0.8:
                 w = 1.0 / z
                 x, y = probes[0, i] * w, probes[1, i] * w
                 n, sx, sy, sw, area = n + 1, sx + x, sy + y, sw + w, area + probes[7, i]
@@ -154,7 +149,7 @@ def _search(probes: np.ndarray) -> np.ndarray:
             height = planes[found, 3]
             for axis in range(3):
                 height += planes[found, axis] * probes[axis, i]
-            if abs(height) < 2.5 * thickness_m(probes[2, i]):
+            if abs(height) < 2.5 * floor_thickness_m(probes[2, i]):
                 probes[6, i] = 0
         found += 1
     return planes[:found]

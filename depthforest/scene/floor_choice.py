@@ -1,7 +1,7 @@
 """Which plane is the floor?
 
 Geometry cannot say: a wall in front of a level camera looks like the floor under one that points
-down. So the plane that an ordinary mounting would see is taken at first, and any other takes its
+down. So the plane that an ordinary placement would see is taken at first, and any other takes its
 place if people are found standing on it.
 """
 
@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from depthforest.camera import Floor
-from depthforest.scene.detector import Findings
+from depthforest.scene.detector import Detections
 from depthforest.scene.model import CHEST, HEAD, PELVIS
 
 USUAL_TILT_DEG = (-30.0, 60.0)
@@ -23,7 +23,7 @@ USUAL_BONUS = 1.25
 MAX_SPREAD_M = 0.36
 """Someone upright spreads less than this over the floor, and someone lying spreads more."""
 CONVINCING = 1.5
-"""The least evidence, in log odds, that settles the matter."""
+"""The least evidence, in logits, that settles the matter."""
 
 
 def _rolled_by(plane: Floor, roll_deg: float) -> bool:
@@ -53,51 +53,55 @@ def other_floors(
     ]
 
 
-def evidence(findings: Findings, lying_counts: bool) -> float:
-    """The log odds of people who are upright on the floor or, if that counts, low over it."""
-    sight, total = findings.survey.sight, 0.0
-    for trunk, odds in zip(
-        findings.candidates.trunks.tolist(), findings.odds.tolist(), strict=True
+def evidence(detections: Detections, lying_counts: bool) -> float:
+    """The logits of people who are upright on the floor or, if that counts, low over it."""
+    view, total = detections.prepared.view, 0.0
+    for trunk, logits in zip(
+        detections.candidates.trunks.tolist(), detections.logits.tolist(), strict=True
     ):
-        if odds <= 0:
+        if logits <= 0:
             continue
         x, y, z = (trunk[HEAD][axis] - trunk[PELVIS][axis] for axis in range(3))
-        rise = (sight.up_y * y + sight.up_z * z) / ((x * x + y * y + z * z) ** 0.5 + 1e-6)
-        hips = sight.up_y * trunk[PELVIS][1] + sight.up_z * trunk[PELVIS][2] + sight.height_m
-        if findings.floor is None:
+        rise = (view.up_y * y + view.up_z * z) / ((x * x + y * y + z * z) ** 0.5 + 1e-6)
+        hips = view.up_y * trunk[PELVIS][1] + view.up_z * trunk[PELVIS][2] + view.height_m
+        if detections.floor is None:
             fits = rise > 0.5
         else:
             fits = (rise > 0.75 and 0.3 < hips < 1.3) or (
                 lying_counts and rise > -0.5 and hips < 0.9
             )
         # A floor that is fitted badly, from a thin strip, still has its people.
-        total += odds * (1.0 if fits else 0.5 * (lying_counts and findings.floor is not None))
+        total += logits * (1.0 if fits else 0.5 * (lying_counts and detections.floor is not None))
     return total
 
 
-def _spread_m(findings: Findings, index: int) -> float:
+def _spread_m(detections: Detections, index: int) -> float:
     """How far a candidate's segment reaches along the floor: the RMS distance from its middle."""
-    samples, ballot, candidates = findings.survey.samples, findings.ballot, findings.candidates
-    segment = samples.segments[ballot.voters[candidates.support[index].argmax()]]
+    samples, votes, candidates = (
+        detections.prepared.samples,
+        detections.votes,
+        detections.candidates,
+    )
+    segment = samples.segments[votes.voters[candidates.support[index].argmax()]]
     points = samples.points[:, samples.segments == segment]
     x, y, z = points[
         :, np.linalg.norm(points.T - candidates.trunks[index, CHEST, :3], axis=1) < 1.5
     ]
-    sight = findings.survey.sight
-    return float(np.sqrt(x.var() + (sight.up_z * y - sight.up_y * z).var())) if len(x) else 0.0
+    view = detections.prepared.view
+    return float(np.sqrt(x.var() + (view.up_z * y - view.up_y * z).var())) if len(x) else 0.0
 
 
-def prefers(challenger: Findings, holder: Findings) -> bool:
+def prefers(challenger: Detections, holder: Detections) -> bool:
     needed = max(USUAL_BONUS * evidence(holder, lying_counts=True), CONVINCING)
     if evidence(challenger, lying_counts=False) <= needed:
         return False
     # Told that they look down, the trees may see an upright trunk in anyone before a wall.
-    steep = challenger.survey.sight.up_z < -0.7
-    return not steep or _spread_m(challenger, int(challenger.odds.argmax())) < MAX_SPREAD_M
+    steep = challenger.prepared.view.up_z < -0.7
+    return not steep or _spread_m(challenger, int(challenger.logits.argmax())) < MAX_SPREAD_M
 
 
-def convincing(findings: Findings) -> bool:
-    return evidence(findings, lying_counts=False) > CONVINCING
+def convincing(detections: Detections) -> bool:
+    return evidence(detections, lying_counts=False) > CONVINCING
 
 
 def same_floor(planes: Sequence[Floor], last: Floor | None) -> Floor | None:

@@ -1,4 +1,4 @@
-"""The coarse copy of a frame in which people are found, and the way back to full resolution."""
+"""The coarse copy of a frame in which people are found."""
 
 import math
 
@@ -15,8 +15,14 @@ FEWEST_CELLS_PER_RADIAN = 90
 MAX_CELLS_A_SIDE = 320
 MIN_DEPTH_MM, MAX_DEPTH_MM = 200, 12000
 
-Box = tuple[int, int, int, int]
-"""Top, left, bottom, right in pixels; the last two are exclusive."""
+
+REACH_M = 0.35
+"""From a skeleton's joints: whatever is nearer may be part of the person."""
+
+Region = tuple[slice, slice]
+"""Rows and columns of a grid."""
+Volume = tuple[Region, int, int]
+"""A region, between a near and a far depth in millimetres."""
 
 
 class Grid:
@@ -27,7 +33,7 @@ class Grid:
         by_angle = int(focal / FEWEST_CELLS_PER_RADIAN) if fast else round(focal / CELLS_PER_RADIAN)
         by_count = math.ceil(max(camera.width, camera.height) / MAX_CELLS_A_SIDE)
         self.stride = max(by_angle, by_count)
-        self.lens = np.array(camera.intrinsics) / self.stride
+        self.intrinsics = np.array(camera.intrinsics) / self.stride
         """`fx, fy, cx, cy` in cells."""
         self.shape = (-(-camera.height // self.stride), -(-camera.width // self.stride))
 
@@ -35,24 +41,19 @@ class Grid:
         """(rows, columns) uint16 millimetres; 0 where there is no usable reading."""
         return _shrink(depth_mm, self.stride)
 
-    def enlarge(
-        self, labels: np.ndarray, count: int, cells: np.ndarray, depth_mm: np.ndarray
-    ) -> tuple[np.ndarray, list[Box]]:
-        """Carry labels 1..count from cells to pixels.
-
-        Returns the (H, W) uint8 labels and a box around each, whose bottom is 0 if it is empty.
-        """
-        owners = np.zeros(depth_mm.shape, np.uint8)
-        height, width = depth_mm.shape
-        edges = np.array([(height, width, 0, 0)] * (count + 1))
-        if count:
-            _enlarge(labels, cells, depth_mm, self.stride, owners, edges)
-        # A label reaches up and left as far as the cell before.
-        back = self.stride
-        return owners, [
-            (max(top - back, 0), max(left - back, 0), bottom, min(right, width))
-            for top, left, bottom, right in edges[1:].tolist()
-        ]
+    def volume_around(self, joints: np.ndarray) -> Volume:
+        """The part of the grid that a person with these (20, 3) joints may take up."""
+        fx, fy, cx, cy = self.intrinsics.tolist()
+        xs, ys, zs = zip(
+            *((x / max(z, 0.3), y / max(z, 0.3), z) for x, y, z in joints.tolist()), strict=True
+        )
+        margin = REACH_M / max(zs[0], 0.3)
+        rows = slice(*(max(int(cy + fy * y), 0) for y in (min(ys) - margin, max(ys) + margin)))
+        columns = slice(*(max(int(cx + fx * x), 0) for x in (min(xs) - margin, max(xs) + margin)))
+        near_mm, far_mm = (
+            min(max(int(1000 * z), 0), 2**16 - 1) for z in (min(zs) - REACH_M, max(zs) + REACH_M)
+        )
+        return (rows, columns), near_mm, far_mm
 
 
 @kernel
@@ -71,64 +72,24 @@ def _shrink(depth_mm: np.ndarray, stride: int) -> np.ndarray:
             target[column] = source[u64(column * stride)]
         for column in range(len(target)):
             target[column] *= (target[column] >= MIN_DEPTH_MM) & (target[column] <= MAX_DEPTH_MM)
+    _fill_holes(cells)
     return cells
 
 
 @kernel
-def _enlarge(
-    labels: np.ndarray,
-    cells: np.ndarray,
-    depth_mm: np.ndarray,
-    stride: int,
-    owners: np.ndarray,
-    boxes: np.ndarray,
-) -> None:
-    """A pixel takes the label of whichever of the four cells around it is closest in depth."""
-    rows, columns = cells.shape
-    height, width = depth_mm.shape
-    # The cells above and below, stretched to pixels, as `depth << 8 | label`.
-    upper = np.empty(width + 2 * stride, np.int32)
-    lower = np.empty(width + 2 * stride, np.int32)
-    for row in range(rows):
-        below = min(row + 1, rows - 1)
-        top, bottom = row * stride, min(row * stride + stride, height)
-        first, last = occupied(labels[row])
-        lower_first, lower_last = occupied(labels[below])
-        first, last = max(min(first, lower_first) - 1, 0), max(last, lower_last)
-        if last <= first:
-            continue
-        previous = 0
-        for column in range(first, last + 1):
-            at = u64(min(column, columns - 1))
-            one = i32(cells[row, at]) << 8 | labels[row, at]
-            two = i32(cells[below, at]) << 8 | labels[below, at]
-            x = u64((column - first) * stride)
-            end = x + u64(stride)
-            while x < end:
-                upper[x], lower[x] = one, two
-                x += u64(1)
-            label = one & 255 if column < last else 0
-            if label != previous:
-                for edge in (label, previous):
-                    box = boxes[edge]
-                    box[0], box[1] = min(box[0], top), min(box[1], column * stride)
-                    box[2], box[3] = bottom, max(box[3], column * stride)
-                previous = label
-        left, right = first * stride, min(last * stride, width)
-        upper_right, lower_right = upper[stride:], lower[stride:]
-        for y in range(top, bottom):
-            depths, out = depth_mm[y, left:right], owners[y, left:right]
-            for i in range(len(out)):
-                z = i32(depths[i])
-                best = min(_gap(z, upper[i]), _gap(z, upper_right[i]))
-                best = min(best, min(_gap(z, lower[i]), _gap(z, lower_right[i])))
-                out[i] = best & 255 if best >> 9 <= step_mm(z) and z > 0 else 0
-
-
-@kernel
-def _gap(depth_mm: int, cell: int) -> int:
-    """The gap in depth above the cell's label, so that one minimum finds both."""
-    return i32(abs(i32(depth_mm - (cell >> 8))) << 8 | cell & 255)
+def _fill_holes(cells: np.ndarray) -> None:
+    """Give a cell with no reading the mean of two opposite neighbours, if they agree."""
+    for row in range(1, len(cells) - 1):
+        above, own, below = cells[row - 1], cells[row], cells[row + 1]
+        first, last = occupied(own)
+        for column in range(u64(first + 1), u64(max(last - 1, 0))):
+            if own[column] == 0:
+                left, right = i64(own[column - u64(1)]), i64(own[column + u64(1)])
+                up, down = i64(above[column]), i64(below[column])
+                if left and abs(left - right) < step_mm(left):
+                    own[column] = (left + right) >> 1
+                elif up and abs(up - down) < step_mm(up):
+                    own[column] = (up + down) >> 1
 
 
 @kernel

@@ -6,20 +6,20 @@ import numpy as np
 
 from depthforest._numba import kernel
 from depthforest._numba.casts import i32, i64, u32, u64
-from depthforest.forest.image.canvas import CENTRE, ROWS_AT, Canvas, copy_bytes
-from depthforest.forest.image.trees import walk
+from depthforest.forest.image.boosted import Boosted, Packed, add_logits
+from depthforest.forest.image.canvas import CENTRE, Canvas
 from depthforest.scene.candidates import Candidates
 from depthforest.scene.grid import occupied
-from depthforest.scene.model import CHEST, HEAD, PELVIS, Boosted
-from depthforest.scene.pixels import Ballot
+from depthforest.scene.model import CHEST, HEAD, PELVIS
+from depthforest.scene.pixels import Votes
 from depthforest.scene.samples import FILL, HEIGHT, TILT, Samples
-from depthforest.scene.sight import byte
+from depthforest.scene.upright import byte
 
-RELATIONS = 24
+RELATIONS, PAIRS_A_BLOCK = 24, 256
 LIMB_REACH_M = 1.5
 """From the chest."""
 UNLIKELY = -3.0
-"""Log odds below which a sample is nobody's, unless much of its segment is a person."""
+"""Logits below which a sample is nobody's, unless much of its segment is a person."""
 STEP_COST = 3
 """In spreading a label, a millimetre of depth counts as this many across the picture."""
 SPREAD_MM = 800
@@ -27,22 +27,22 @@ SPREAD_MARGIN_M = 0.2
 
 
 def relate(
-    samples: Samples, ballot: Ballot, candidates: Candidates, chosen: np.ndarray
+    samples: Samples, votes: Votes, candidates: Candidates, chosen: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The (P, 2) pairs of a sample and a place in `chosen` that may go together, and their rows."""
     return _relate(
         *(*candidates, chosen, samples.points, samples.segments, samples.rows),
-        *(ballot.odds, ballot.segments, ballot.voters, ballot.regions),
+        *(votes.logits, votes.segments, votes.voters, votes.regions),
     )
 
 
 def assign(
-    masks: Boosted, canvas: Canvas, pairs: np.ndarray, rows: np.ndarray, hints: np.ndarray
+    masks: Boosted, canvas: Canvas, pairs: np.ndarray, rows: np.ndarray, samples: int
 ) -> np.ndarray:
-    """(N,) uint8: each sample's person from 1, or 0. `hints` are (N,) further log odds."""
-    return _assign(
-        masks.trees.nodes, masks.trees.roots, masks.odds, canvas.data, pairs, rows, hints
-    )
+    """(N,) uint8: each sample's person from 1, or 0."""
+    labels = np.zeros(samples, np.uint8)
+    _assign(masks.packed, canvas.data, pairs, rows, labels)
+    return labels
 
 
 @kernel
@@ -53,12 +53,12 @@ def _relate(
     points: np.ndarray,
     segments: np.ndarray,
     context: np.ndarray,
-    odds: np.ndarray,
+    logits: np.ndarray,
     sizes: np.ndarray,
     voters: np.ndarray,
     regions: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    people, active = len(chosen), len(odds)
+    people, active = len(chosen), len(logits)
     # Each segment's support for anyone, and for each person.
     totals = np.zeros((sizes.shape[1], 1 + people), np.float32)
     voter_of = np.zeros(active, np.int32)
@@ -76,7 +76,7 @@ def _relate(
     gaps, count = np.empty(people), 0
     for i in range(active):
         s = u32(segments[i])
-        if odds[i] < UNLIKELY and sizes[1, s] < 0.25 * sizes[0, s]:
+        if logits[i] < UNLIKELY and sizes[1, s] < 0.25 * sizes[0, s]:
             continue
         x, y, z, v = points[0, i], points[1, i], points[2, i], voter_of[i] - 1
         for k in range(people):
@@ -96,7 +96,7 @@ def _relate(
             az = trunks[c, HEAD, 2] - trunks[c, PELVIS, 2]
             per_length = 1 / math.sqrt(ax * ax + ay * ay + az * az + 1e-6)
             along, square = (dx * ax + dy * ay + dz * az) * per_length, dx * dx + dy * dy + dz * dz
-            rows[n, 0], rows[n, 1] = CENTRE, byte(128 + 12 * odds[i])
+            rows[n, 0], rows[n, 1] = CENTRE, byte(128 + 12 * logits[i])
             rows[n, 2] = byte(255 * math.sqrt(support[c, v])) if v >= 0 else 0
             rows[n, 3] = byte(255 * math.sqrt(rival))
             rows[n, 4], rows[n, 5] = byte(150 * gaps[k]), byte(150 * rival_gap)
@@ -123,29 +123,18 @@ def _relate(
 
 @kernel
 def _assign(
-    nodes: np.ndarray,
-    roots: np.ndarray,
-    leaf_odds: np.ndarray,
-    data: np.ndarray,
-    pairs: np.ndarray,
-    rows: np.ndarray,
-    hints: np.ndarray,
-) -> np.ndarray:
-    labels, best = np.zeros(len(hints), np.uint8), np.zeros(len(hints), np.float32)
-    block, width = 256, i64(RELATIONS)
-    positions, leaves = np.zeros(block, np.uint16), np.empty((len(roots), block), np.int32)
-    for start in range(0, len(pairs), block):
-        count = min(block, len(pairs) - start)
-        copy_bytes(data, i64(ROWS_AT), rows.ravel(), start * width, count * width)
-        walk(nodes, roots, data, width, positions[:count], leaves)
+    masks: Packed, data: np.ndarray, pairs: np.ndarray, rows: np.ndarray, labels: np.ndarray
+) -> None:
+    best, logits = np.zeros(len(labels), np.float32), np.zeros(len(pairs), np.float32)
+    positions, block = np.zeros(len(pairs), np.uint16), np.empty(PAIRS_A_BLOCK, np.int32)
+    for start in range(0, len(pairs), PAIRS_A_BLOCK):
+        count = min(PAIRS_A_BLOCK, len(pairs) - start)
         for n in range(count):
-            i = pairs[start + n, 0]
-            odds = hints[i]
-            for tree in range(len(roots)):
-                odds += leaf_odds[u32(leaves[tree, n])]
-            if odds > best[i]:
-                best[i], labels[i] = odds, pairs[start + n, 1] + 1
-    return labels
+            block[n] = start + n
+        add_logits(masks, data, positions, rows, block[:count], math.inf, logits)
+    for n in range(len(pairs)):
+        if logits[n] > best[pairs[n, 0]]:
+            best[pairs[n, 0]], labels[pairs[n, 0]] = logits[n], pairs[n, 1] + 1
 
 
 @kernel
@@ -164,13 +153,15 @@ def complete(labels: np.ndarray, segments: np.ndarray, sizes: np.ndarray, share:
 
 
 @kernel
-def spread(solid: np.ndarray, cells: np.ndarray, labels: np.ndarray, focal: float) -> np.ndarray:
+def spread(
+    foreground: np.ndarray, cells: np.ndarray, labels: np.ndarray, focal: float
+) -> np.ndarray:
     """Give each cell the label of the sample that is nearest along the surface.
 
     A geodesic distance transform in two sweeps, over the part of each row that is near a person.
     A cell holds `distance << 8 | label`, so one minimum carries both.
     """
-    rows, columns = solid.shape
+    rows, columns = foreground.shape
     spans = np.empty((rows, 2), np.int64)
     for row in range(rows):
         spans[row, 0], spans[row, 1] = columns, 0
@@ -183,7 +174,7 @@ def spread(solid: np.ndarray, cells: np.ndarray, labels: np.ndarray, focal: floa
         column = cells[i] - row * columns
         costs[row + 1, column + 1] = labels[i]
         if labels[i]:
-            reach = int(min(1000 * SPREAD_MARGIN_M * focal / solid[row, column], columns)) + 1
+            reach = int(min(1000 * SPREAD_MARGIN_M * focal / foreground[row, column], columns)) + 1
             left, right = max(column - reach, 0), min(column + reach + 1, columns)
             for near in range(u64(max(row - reach, 0)), u64(min(row + reach + 1, rows))):
                 spans[near, 0], spans[near, 1] = (
@@ -192,7 +183,7 @@ def spread(solid: np.ndarray, cells: np.ndarray, labels: np.ndarray, focal: floa
                 )
 
     for row in range(rows):
-        first, last = occupied(solid[row])
+        first, last = occupied(foreground[row])
         spans[row, 0], spans[row, 1] = max(spans[row, 0], first), min(spans[row, 1], last)
 
     found = np.zeros((rows, columns), np.uint8)
@@ -201,7 +192,7 @@ def spread(solid: np.ndarray, cells: np.ndarray, labels: np.ndarray, focal: floa
         for step in range(rows):
             row = step if way > 0 else rows - 1 - step
             left, right = spans[row, 0], spans[row, 1]
-            here, before = solid[row], solid[min(max(row - way, 0), rows - 1)]
+            here, before = foreground[row], foreground[min(max(row - way, 0), rows - 1)]
             own, other, out = costs[row + 1, 1:], costs[row + 1 - way, 1:], found[row]
             for at in range(u64(left), u64(right)):
                 z = i64(here[at])

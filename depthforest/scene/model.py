@@ -6,11 +6,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from depthforest.archive import ASSETS, expect, read_archive, write_archive
+from depthforest.archive import ASSETS, read_archive, write_archive
+from depthforest.forest.image.boosted import Boosted
 from depthforest.forest.image.forest import Forest
-from depthforest.forest.image.trees import Trees
 
 KIND, VERSION = "finder", 1
 SHIPPED = ASSETS / "finder.dfm"
@@ -18,27 +16,7 @@ REGIONS = ("head", "trunk", "arm", "leg")
 HEAD, CHEST, PELVIS = range(3)
 TARGETS, MODES = 3, 2
 VOTE_M = 0.02
-_ODDS_STEP = 1 / 256
 _BOOSTED = ("pixels", "people", "masks")
-
-
-@dataclass(frozen=True, eq=False)
-class Boosted:
-    """Trees whose leaves' values add up to log odds."""
-
-    trees: Trees
-    odds: np.ndarray
-    """(leaves,) float32."""
-
-    def to_arrays(self, prefix: str) -> dict[str, np.ndarray]:
-        odds = np.rint(self.odds / _ODDS_STEP).astype(np.int16)
-        return {**self.trees.to_arrays(prefix), f"{prefix}/odds": odds}
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray], prefix: str) -> "Boosted":
-        trees = Trees.from_arrays(arrays, prefix)
-        odds = expect(arrays[f"{prefix}/odds"], np.int16, trees.leaf_count)
-        return cls(trees, (odds * _ODDS_STEP).astype(np.float32))
 
 
 @dataclass(frozen=True, eq=False)

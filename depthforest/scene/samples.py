@@ -14,7 +14,7 @@ from depthforest._numba.casts import f32, i64, u32, u64
 from depthforest.forest.image.canvas import CENTRE, SIDE
 from depthforest.scene.grid import occupied
 from depthforest.scene.segments import find_segments
-from depthforest.scene.sight import Sight, byte, height_byte, tilt_byte
+from depthforest.scene.upright import UprightView, byte, height_byte, tilt_byte
 
 NEAREST_M, FARTHEST_M = 0.4, 6.5
 BAND_RATIO, BANDS = 1.25, 13
@@ -55,35 +55,37 @@ class Samples(NamedTuple):
     """(S, 5) for `paint`."""
 
 
-def sampling_depths(shape: tuple[int, int], lens: np.ndarray, spacing_m: float) -> np.ndarray:
+def sampling_depths(shape: tuple[int, int], intrinsics: np.ndarray, spacing_m: float) -> np.ndarray:
     """The depth in mm from which each cell is a sample, so that samples are `spacing_m` apart.
 
     The dither is Roberts's R2 sequence, which is even at every density.
     """
     rows, columns = np.indices(shape)
     dither = (0.5 + 0.7548776662 * columns + 0.5698402910 * rows) % 1
-    depths_m = spacing_m * np.sqrt(dither * lens[0] * lens[1])
+    depths_m = spacing_m * np.sqrt(dither * intrinsics[0] * intrinsics[1])
     return (1000 * depths_m.clip(NEAREST_M, 60)).astype(np.uint16)
 
 
 def take_samples(
-    solid: np.ndarray, from_mm: np.ndarray, sight: Sight, area_m2: float, fill: float
+    foreground: np.ndarray, from_mm: np.ndarray, view: UprightView, area_m2: float, fill: float
 ) -> Samples:
     """`area_m2` is what a sample stands for, and `fill` the share of cells that have a reading."""
-    cells, points, positions, rows, *slabs = _sort(solid, _pick(solid, from_mm), sight, fill)
-    labels, count = find_segments(solid)
+    cells, points, positions, rows, *slabs = _sort(
+        foreground, _pick(foreground, from_mm), view, fill
+    )
+    labels, count = find_segments(foreground)
     segments = labels.take(cells)
-    _place_in_segments(rows, segments, count, points, sight, area_m2)
+    _place_in_segments(rows, segments, count, points, view, area_m2)
     return Samples(cells, points, segments, positions, rows, *slabs)
 
 
 @kernel
-def _pick(solid: np.ndarray, from_mm: np.ndarray) -> np.ndarray:
+def _pick(foreground: np.ndarray, from_mm: np.ndarray) -> np.ndarray:
     """(N, 2) rows and columns."""
-    picked = np.empty((solid.size + 1, 2), np.int32)
+    picked = np.empty((foreground.size + 1, 2), np.int32)
     count, farthest = 0, int(1000 * FARTHEST_M)
-    for row in range(solid.shape[0]):
-        depths, least = solid[row], from_mm[row]
+    for row in range(foreground.shape[0]):
+        depths, least = foreground[row], from_mm[row]
         first, last = occupied(depths)
         for at in range(u64(first), u64(last)):
             picked[u64(count), 0], picked[u64(count), 1] = row, at
@@ -92,14 +94,16 @@ def _pick(solid: np.ndarray, from_mm: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _is_flat(solid: np.ndarray, row: int, column: int, focal: float) -> bool:
+def _is_flat(foreground: np.ndarray, row: int, column: int, focal: float) -> bool:
     """Whether a cell lies on both diagonals of a square that is wider than anyone's trunk."""
-    z = f32(solid[row, column])
+    z = f32(foreground[row, column])
     reach = int(f32(1000 * FLAT_REACH_M * focal) / z) + 1
-    if not (reach <= row < solid.shape[0] - reach and reach <= column < solid.shape[1] - reach):
+    if not (
+        reach <= row < foreground.shape[0] - reach and reach <= column < foreground.shape[1] - reach
+    ):
         return False
-    a, b = solid[row - reach, column - reach], solid[row + reach, column + reach]
-    c, d = solid[row - reach, column + reach], solid[row + reach, column - reach]
+    a, b = foreground[row - reach, column - reach], foreground[row + reach, column + reach]
+    c, d = foreground[row - reach, column + reach], foreground[row + reach, column - reach]
     if min(a, b, c, d) == 0:
         return False
     one = f32(2) * f32(a) * f32(b) / (f32(a) + f32(b))
@@ -108,20 +112,22 @@ def _is_flat(solid: np.ndarray, row: int, column: int, focal: float) -> bool:
 
 
 @kernel
-def _sort(solid: np.ndarray, picked: np.ndarray, sight: Sight, fill: float) -> tuple:
-    count, focal = len(picked), min(math.sqrt(sight.fx * sight.fy), 1e4)
+def _sort(foreground: np.ndarray, picked: np.ndarray, view: UprightView, fill: float) -> tuple:
+    count, focal = len(picked), min(math.sqrt(view.fx * view.fy), 1e4)
     rays, places = np.empty((count, 2)), np.empty((count, 3), np.int32)
     sizes = np.zeros(_FLAT + 1, np.int32)
     bounds = np.empty((_FLAT, 4), np.int32)
-    per_fx, per_fy, middle = 1 / sight.fx, 1 / sight.fy, TILE * TILES / 2
+    per_fx, per_fy, middle = 1 / view.fx, 1 / view.fy, TILE * TILES / 2
     for i in range(count):
         row, column = i64(picked[i, 0]), i64(picked[i, 1])
-        x, y = (column - sight.cx) * per_fx, (row - sight.cy) * per_fy
-        x, y = sight.cos * x + sight.sin * y, sight.cos * y - sight.sin * x
-        band = i64(_BAND_OF[solid[row, column] >> 5])
+        x, y = (column - view.cx) * per_fx, (row - view.cy) * per_fy
+        x, y = view.cos * x + view.sin * y, view.cos * y - view.sin * x
+        band = i64(_BAND_OF[foreground[row, column] >> 5])
         scale = _MIDDLES_M[band] * (1 / PIXEL_M)
         key, u, v = _FLAT, 0, 0
-        if max(abs(x), abs(y)) * scale < middle - 1 and not _is_flat(solid, row, column, focal):
+        if max(abs(x), abs(y)) * scale < middle - 1 and not _is_flat(
+            foreground, row, column, focal
+        ):
             u, v = int(x * scale + middle), int(y * scale + middle)
             key = (band * TILES + v // TILE) * TILES + u // TILE
             if sizes[key] == 0:
@@ -150,19 +156,19 @@ def _sort(solid: np.ndarray, picked: np.ndarray, sight: Sight, fill: float) -> t
 
     cells, points = np.empty(count, np.int32), np.empty((3, count), np.float32)
     positions, rows = np.empty(active, np.uint16), np.empty((active, CONTEXT), np.uint8)
-    tilt = tilt_byte(sight)
+    tilt = tilt_byte(view)
     for i in range(count):
-        key, z = places[i, 0], 0.001 * solid[picked[i, 0], picked[i, 1]]
+        key, z = places[i, 0], 0.001 * foreground[picked[i, 0], picked[i, 1]]
         at = u64(sizes[key])
         sizes[key] += 1
-        cells[at] = picked[i, 0] * solid.shape[1] + picked[i, 1]
+        cells[at] = picked[i, 0] * foreground.shape[1] + picked[i, 1]
         x, y = rays[i, 0], rays[i, 1]
         points[0, at], points[1, at], points[2, at] = x * z, y * z, z
         if key != _FLAT:
             v, u = places[i, 1] - bounds[key, 0], places[i, 2] - bounds[key, 1]
             positions[at] = (v + MARGIN) * SIDE + u + MARGIN
             rows[at, 0], rows[at, TILT], rows[at, FILL] = CENTRE, tilt, int(5 * fill + 0.8)
-            rows[at, HEIGHT], rows[at, DEPTH] = height_byte(sight, y * z, z), byte(4 * z)
+            rows[at, HEIGHT], rows[at, DEPTH] = height_byte(view, y * z, z), byte(4 * z)
             rows[at, RAY_X], rows[at, RAY_Y] = byte(128 + 12 * x), byte(128 + 12 * y)
     return cells, points, positions, rows, slabs[:used], windows[:used]
 
@@ -173,12 +179,12 @@ def _place_in_segments(
     segments: np.ndarray,
     count: int,
     points: np.ndarray,
-    sight: Sight,
+    view: UprightView,
     area_m2: float,
 ) -> None:
     # Samples, then the greatest of x, -x, up and -up: each plus 100, so that 0 is below them all.
     spans = np.zeros((count + 1, 5), np.float32)
-    up_y, up_z, lift = f32(sight.up_y), f32(sight.up_z), f32(100)
+    up_y, up_z, lift = f32(view.up_y), f32(view.up_z), f32(100)
     for i in range(len(segments)):
         s, x, up = u32(segments[i]), points[0, i], up_y * points[1, i] + up_z * points[2, i]
         spans[s, 0] += f32(area_m2)

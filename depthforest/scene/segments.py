@@ -4,26 +4,27 @@ import numpy as np
 
 from depthforest._numba import kernel
 from depthforest._numba.casts import f32, i64, u32, u64
-from depthforest.scene.floor import thickness_m
+from depthforest.pose.resampling import floor_thickness_m
 from depthforest.scene.grid import occupied, step_mm
-
-NO_PLANE = np.array([0.0, 0.0, 0.0, 1.0])
-"""A plane that everything is a metre above."""
 
 
 @kernel
-def remove_floor(cells: np.ndarray, lens: np.ndarray, plane: np.ndarray) -> np.ndarray:
+def remove_floor(cells: np.ndarray, intrinsics: np.ndarray, plane: np.ndarray) -> np.ndarray:
     """A copy of `cells` with 0 on and under the plane."""
-    solid = np.empty_like(cells)
-    slope, height = f32(plane[0] / lens[0]), f32(plane[3])
+    foreground = np.empty_like(cells)
+    slope, height = f32(plane[0] / intrinsics[0]), f32(plane[3])
     for row in range(cells.shape[0]):
-        start = plane[1] * (row - lens[3]) / lens[1] + plane[2] - plane[0] * lens[2] / lens[0]
-        source, target, offset = cells[row], solid[row], f32(start)
+        start = (
+            plane[1] * (row - intrinsics[3]) / intrinsics[1]
+            + plane[2]
+            - plane[0] * intrinsics[2] / intrinsics[0]
+        )
+        source, target, offset = cells[row], foreground[row], f32(start)
         for column in range(len(source)):
             z = f32(source[column]) * f32(0.001)
-            above = z * (offset + slope * f32(column)) + height > thickness_m(z)
+            above = z * (offset + slope * f32(column)) + height > floor_thickness_m(z)
             target[column] = source[column] if above else 0
-    return solid
+    return foreground
 
 
 @kernel
@@ -35,15 +36,15 @@ def _root(parents: np.ndarray, run: int) -> int:
 
 
 @kernel
-def find_segments(solid: np.ndarray) -> tuple[np.ndarray, int]:
+def find_segments(foreground: np.ndarray) -> tuple[np.ndarray, int]:
     """Label the 4-connected surfaces from 1: (rows, columns) int32, and how many there are."""
-    rows, columns = solid.shape
+    rows, columns = foreground.shape
     segments = np.zeros((rows, columns), np.int32)
     parents = np.empty(rows * columns + 1, np.int32)
     spans = np.empty((rows, 2), np.int64)
     parents[0] = runs = 0
     for row in range(rows):
-        here, above = solid[row], solid[max(row - 1, 0)]
+        here, above = foreground[row], foreground[max(row - 1, 0)]
         own, others = segments[row], segments[max(row - 1, 0)]
         first, last = occupied(here)
         spans[row, 0], spans[row, 1] = first, last

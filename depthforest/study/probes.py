@@ -9,7 +9,7 @@ from depthforest.camera import Camera
 from depthforest.forest.image.canvas import SIDE
 from depthforest.forest.image.levels import Levels
 from depthforest.forest.image.trees import PIXEL_TEST
-from depthforest.pose.crop import CELL_CM
+from depthforest.pose.resampling import CELL_CM
 from depthforest.skeleton import PART_COUNT, PART_NAMES
 from depthforest.study.figures import Figures
 from depthforest.synthetic.config import DataConfig

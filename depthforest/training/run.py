@@ -13,8 +13,8 @@ from depthforest.synthetic.config import read_with_data
 from depthforest.training.body.calibration import calibrate, validation_data
 from depthforest.training.body.cascade import keep_crops, portable, train_body
 from depthforest.training.body.config import TrainConfig
-from depthforest.training.body.crops import render_crops
 from depthforest.training.body.curves import learning_curves
+from depthforest.training.body.rendering import render_people
 from depthforest.training.body.report import write_training_report
 from depthforest.training.cluster import cluster_store
 from depthforest.training.finder.train import FinderRecipe, train_finder
@@ -48,7 +48,7 @@ def train(
     with cluster_store(scheduler) if scheduler else nullcontext(LocalStore(work, workers)) as store:
         unseen = validation_data(config)
         # First, to fail early.
-        validation = render_crops(unseen, range(unseen.frames), config.room_share)
+        validation = render_people(unseen, range(unseen.frames), config.room_share, vary=False)
         crops = keep_crops(config, store)
         model = calibrate(train_body(config, store, crops, work, workers), validation)
         curves = learning_curves(model, config.cascade[0], store, crops, validation)

@@ -4,20 +4,17 @@ Training is written as pure functions of shards. A job is a tuple of a function'
 which a handle stands for the shard that it names.
 """
 
-import os
 import shutil
-import signal
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from multiprocessing import get_context, parent_process
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from tqdm import tqdm
 
 from depthforest.forest.image.patches import Result
+from depthforest.processes import process_pool
 from depthforest.training.scratch import map_arrays, save_arrays
 
 
@@ -88,7 +85,7 @@ class LocalStore:
                 _save(function, job, path)
                 bar.update()
             if self._workers > 1 and len(missing) > 1:
-                with ProcessPoolExecutor(self._workers, get_context("spawn"), _start) as pool:
+                with process_pool(self._workers) as pool:
                     futures = (pool.submit(_save, function, job, path) for path, job in missing[1:])
                     for _ in results_in_order(futures, 2 * self._workers):
                         bar.update()
@@ -112,15 +109,3 @@ def _run(function: Callable[..., Result], job: tuple) -> Result:
 
 def _save(function: Callable[..., Any], job: tuple, path: Path) -> None:
     save_arrays(path, _run(function, job))
-
-
-def _start() -> None:
-    """A worker leaves Ctrl-C to its parent, and does not outlive it."""
-
-    def exit_with_parent() -> None:
-        if parent := parent_process():
-            parent.join()
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=exit_with_parent, daemon=True).start()

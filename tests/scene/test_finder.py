@@ -152,7 +152,7 @@ def test_odd_cameras_and_frames_give_a_sound_scene(camera):
         assert scene.owners.max() == len(scene.bodies)
 
 
-@pytest.mark.parametrize("name", ["pixels/odds", "people/tree_sizes", "voters/votes/x"])
+@pytest.mark.parametrize("name", ["pixels/logits", "people/tree_sizes", "voters/votes/x"])
 def test_a_damaged_finder_is_refused(tmp_path, name):
     with read_archive(SHIPPED, KIND, VERSION) as (_, arrays):
         arrays[name] = arrays[name][:-1]

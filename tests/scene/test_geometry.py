@@ -12,14 +12,14 @@ from depthforest.scene.grid import Grid, step_mm
 from depthforest.scene.masks import spread
 from depthforest.scene.samples import sampling_depths, take_samples
 from depthforest.scene.segments import find_segments, remove_floor
-from depthforest.scene.sight import HIDDEN, LEVELS_PER_MM, Sight, paint
+from depthforest.scene.upright import HIDDEN, LEVELS_PER_MM, UprightView, paint
 from depthforest.synthetic.mesh import box
 from depthforest.synthetic.render import render
 from depthforest.synthetic.sensors import Sensor
 from depthforest.synthetic.view import View, aim
 
 CAMERA = Camera(160, 120, 130.0, 130.0, 79.5, 59.5)
-LENS = Grid(CAMERA).lens
+LENS = Grid(CAMERA).intrinsics
 
 
 def room(tilt=15.0, roll=0.0, height=1.4):
@@ -57,9 +57,9 @@ def test_a_floor_is_followed_through_a_small_move_and_lost_when_gone():
 def test_removing_the_floor_leaves_what_stands_on_it():
     frame = room()
     heights = frame.floor.transform(CAMERA.unproject(frame.depth_mm / 1000))[..., 1]
-    solid = remove_floor(frame.depth_mm, LENS, np.array([*frame.floor.up, frame.floor.height_m]))
-    assert not solid[heights < 0.02].any()
-    assert np.array_equal(solid[heights > 0.07], frame.depth_mm[heights > 0.07])
+    foreground = remove_floor(frame.depth_mm, LENS, np.array([*frame.floor.up, frame.floor.height_m]))
+    assert not foreground[heights < 0.02].any()
+    assert np.array_equal(foreground[heights > 0.07], frame.depth_mm[heights > 0.07])
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -115,11 +115,11 @@ def test_the_fast_grid_is_never_finer_and_keeps_a_small_camera_whole(focal, stri
 
 
 def test_painting_matches_plain_resampling():
-    depth, sight, canvas = blotches(2, (120, 160)), Sight.of(LENS, None, 30.0), Canvas(1, 1)
-    paint(canvas.data, depth, sight, np.array([-0.7, -0.5, 0.017, 0.004, 2.0]), 60, 80)
+    depth, view, canvas = blotches(2, (120, 160)), UprightView.of(LENS, None, 30.0), Canvas(1, 1)
+    paint(canvas.data, depth, view, np.array([-0.7, -0.5, 0.017, 0.004, 2.0]), 60, 80)
     row, column = np.indices((60, 80))
     x, y = -0.7 + 0.017 * column - 0.004 * row, -0.5 + 0.004 * column + 0.017 * row
-    pixels = CAMERA.project(np.stack([x, y, x * 0 + 1], axis=-1) @ sight.rotation)
+    pixels = CAMERA.project(np.stack([x, y, x * 0 + 1], axis=-1) @ view.rotation)
     u, v = np.floor(pixels + 0.5).astype(int).transpose(2, 0, 1)
     z = depth[v.clip(0, 119), u.clip(0, 159)]
     expected = np.where(z > 0, (128 + (z - 2000.0) * LEVELS_PER_MM).clip(1, FAR), FAR)
@@ -129,24 +129,24 @@ def test_painting_matches_plain_resampling():
 
 @pytest.mark.parametrize("roll", [0.0, 90.0, 200.0])
 def test_a_sample_lies_on_its_own_depth_in_its_slab(roll):
-    depth, sight, canvas = room().depth_mm, Sight.of(LENS, None, roll), Canvas(1, 1)
-    samples = take_samples(depth, sampling_depths(depth.shape, LENS, 0.06), sight, 0.06**2, 1.0)
-    points = CAMERA.unproject(depth / 1000).reshape(-1, 3)[samples.cells] @ sight.rotation.T
+    depth, view, canvas = room().depth_mm, UprightView.of(LENS, None, roll), Canvas(1, 1)
+    samples = take_samples(depth, sampling_depths(depth.shape, LENS, 0.06), view, 0.06**2, 1.0)
+    points = CAMERA.unproject(depth / 1000).reshape(-1, 3)[samples.cells] @ view.rotation.T
     np.testing.assert_allclose(samples.points.T, points, atol=1e-5)
     area_m2 = ((depth[depth <= 6500] / 1000 / CAMERA.fx) ** 2).sum()
     assert len(samples.cells) * 0.06**2 == pytest.approx(area_m2, rel=0.05)
     close = []
     for (start, stop, height, width), window in zip(samples.slabs, samples.windows, strict=True):
         assert max(height, width) <= SIDE
-        paint(canvas.data, depth, sight, window, height, width)
+        paint(canvas.data, depth, view, window, height, width)
         levels = 128 + (samples.points[2, start:stop] - window[4]) * 1000 * LEVELS_PER_MM
         close += list(abs(canvas.image.ravel()[samples.positions[start:stop]] - levels) < 8)
     assert np.mean(close) > 0.9
 
 
 def test_labels_spread_along_a_surface_and_stop_at_its_edge():
-    solid = np.full((30, 40), 3000, np.uint16)
-    solid[8:22, 10:20] = 2000
+    foreground = np.full((30, 40), 3000, np.uint16)
+    foreground[8:22, 10:20] = 2000
     cells = np.array([12 * 40 + 15, 18 * 40 + 14, 15 * 40 + 20, 15 * 40 + 9], np.int32)
-    labels = spread(solid, cells, np.array([1, 1, 0, 0], np.uint8), 140.0)
-    assert np.array_equal(labels, solid == 2000)
+    labels = spread(foreground, cells, np.array([1, 1, 0, 0], np.uint8), 140.0)
+    assert np.array_equal(labels, foreground == 2000)

@@ -3,8 +3,8 @@ import numpy as np
 from depthforest.scene.identities import MAX_PEOPLE, Identities, Sighting
 
 
-def at(x, z=3.0, odds=5.0):
-    return Sighting((x, 0.0, z), odds)
+def at(x, z=3.0, logits=5.0):
+    return Sighting((x, 0.0, z), logits)
 
 
 def ids(matches):
@@ -27,12 +27,12 @@ def test_a_doubtful_frame_neither_drops_a_person_nor_makes_one():
     identities = Identities()
     for frame in range(20):
         odd = frame == 10
-        seen = [at(0, odds=-3 if odd else 4), at(2, odds=1 if odd else -3)]
+        seen = [at(0, logits=-3 if odd else 4), at(2, logits=1 if odd else -3)]
         assert [match.sighting for match in identities.advance(seen, frame / 30)] == [0]
 
 
 def test_the_surest_six_are_kept():
-    matches = Identities().advance([at(k, odds=0.5 + k / 2) for k in range(8)], 0)
+    matches = Identities().advance([at(k, logits=0.5 + k / 2) for k in range(8)], 0)
     assert sorted(match.sighting for match in matches) == list(range(8 - MAX_PEOPLE, 8))
 
 

@@ -1,10 +1,10 @@
-"""What the finder carries from frame to frame, and the portrait's sums."""
+"""What the finder carries from frame to frame, and the head patch's sums."""
 
 import numpy as np
 
 from depthforest.camera import Camera
 from depthforest.forest.image.canvas import Canvas
-from depthforest.scene import background, pixels, portraits
+from depthforest.scene import background, pixels, head_patches
 from depthforest.scene.alone import REACH_M, Loner
 from depthforest.scene.finder import PeopleFinder
 from depthforest.synthetic.config import DataConfig
@@ -61,43 +61,43 @@ def test_a_newcomer_is_found_at_once_in_a_learned_room_or_beside_a_loner():
 
 def test_clutter_is_recalled_while_its_depth_holds_but_for_its_turn():
     rng, clutter = np.random.default_rng(0), np.zeros((900, 2), np.float32)
-    cells, odds = rng.permutation(900)[:300].astype(np.int32), rng.normal(-2, 2, 300).astype("f4")
+    cells, logits = rng.permutation(900)[:300].astype(np.int32), rng.normal(-2, 2, 300).astype("f4")
     points, moved = rng.uniform(1, 5, (3, 300)).astype("f4"), rng.random(300) < 0.3
-    background._note(clutter, cells, points, odds)
+    background._note(clutter, cells, points, logits)
     points[2] += np.where(moved, 0.06, 0.04)
     recalled = np.array([background._recall(clutter, cells, points, turn) for turn in range(5)])
-    plain = odds * (odds < background.CLUTTER_ODDS) * ~moved
+    plain = logits * (logits < background.CLUTTER_LOGIT) * ~moved
     np.testing.assert_allclose(recalled.sum(axis=0), 4 * plain, rtol=1e-6)
 
 
 def test_segment_sums_match_plain_ones():
     rng = np.random.default_rng(0)
-    segments, chances = rng.integers(1, 9, 200, np.int32), rng.random(150, np.float32)
-    plain = np.bincount(segments), np.bincount(segments[:150], chances)
-    np.testing.assert_allclose(pixels._sum_segments(segments, chances), plain)
+    segments, probabilities = rng.integers(1, 9, 200, np.int32), rng.random(150, np.float32)
+    plain = np.bincount(segments), np.bincount(segments[:150], probabilities)
+    np.testing.assert_allclose(pixels._sum_segments(segments, probabilities), plain)
 
 
 def test_portrait_sums_match_plain_ones():
     canvas, rng = Canvas(1, 1), np.random.default_rng(0)
     picture = rng.choice((0, 120, 140, 255), (8, 8)).repeat(7, 0).repeat(7, 1)
     canvas.image[:56, :56] = picture + (picture == 120) * rng.integers(3, size=(56, 56))
-    blocks = np.zeros(portraits.BLOCKS, np.uint64)
-    portraits.pool_portrait(canvas.data, blocks)
+    blocks = np.zeros(head_patches.BLOCKS, np.uint64)
+    head_patches.pool_head_patch(canvas.data, blocks)
 
-    levels = canvas.image.astype(int).clip(portraits.NEAREST, portraits.FARTHEST)
+    levels = canvas.image.astype(int).clip(head_patches.NEAREST, head_patches.FARTHEST)
 
     def at(dy, dx):
         return levels[4 + dy : 52 + dy, 4 + dx : 52 + dx]
 
     v, gx, gy = at(0, 0), at(0, 1) - at(0, -1), at(1, 0) - at(-1, 0)
-    body, edge = (v > portraits.NEAREST) & (v <= portraits.BEHIND), abs(gx) + abs(gy) > 8
+    body, edge = (v > head_patches.NEAREST) & (v <= head_patches.BEHIND), abs(gx) + abs(gy) > 8
     upright, level = abs(gx) > 2 * abs(gy), abs(gy) > 2 * abs(gx)
     slanted, convex, flat = edge & ~upright & ~level, body.copy(), body.copy()
     for y, x in ((0, 1), (1, 0)):
         convex &= (at(2 * y, 2 * x) - v).clip(max=5) + (at(-2 * y, -2 * x) - v).clip(max=5) >= 1
         flat &= abs(at(3 * y, 3 * x) + at(-3 * y, -3 * x) - 2 * v) <= 1
     edges = edge & upright, edge & level, slanted & (gx * gy > 0), slanted & (gx * gy < 0)
-    channels = np.stack([body, v > portraits.BEHIND, *edges, convex, flat], axis=-1)
+    channels = np.stack([body, v > head_patches.BEHIND, *edges, convex, flat], axis=-1)
     fine = channels.reshape(12, 4, 12, 4, 8).sum((1, 3))[1:9, 2:10]
     middling = channels.reshape(6, 8, 6, 8, 8).sum((1, 3))
     coarse = channels[1::2].reshape(3, 8, 3, 16, 8).sum((1, 3))

@@ -56,8 +56,8 @@ def test_parts_are_learned_from_leaves_that_tell_them_only_together():
     leaves = np.stack([rng.integers(0, 4, 20_000), rng.integers(4, 9, 20_000)], axis=1)
     classes = (5 * leaves[:, 0] + leaves[:, 1] - 4).astype(np.uint8)
     unused = np.zeros(0)
-    lessons = descent.Lessons(unused, leaves.astype(np.int32), unused, classes, unused, unused)
-    descent.learn_parts(table, lessons, np.ones(31, np.float32), 1.0)
+    samples = descent.LeafSamples(unused, leaves.astype(np.int32), unused, classes, unused, unused)
+    descent.learn_parts(table, samples, np.ones(31, np.float32), 1.0)
     assert (table[leaves, :31].sum(axis=1).argmax(axis=1) == classes).all()
 
 

@@ -8,7 +8,7 @@ from depthforest.forest.image.trees import Trees
 from depthforest.scene.finder import PeopleFinder
 from depthforest.synthetic.config import read_with_data
 from depthforest.synthetic.scenes.rooms import CAMERA, render_views
-from depthforest.training.finder.boosting import BoostConfig, boost, leaves_of
+from depthforest.training.boosting import BoostConfig, boost, leaves_of
 from depthforest.training.finder.train import FinderRecipe, train_finder
 
 ROOT = Path(__file__).parents[2]
@@ -27,11 +27,11 @@ def test_boosting_learns_what_no_one_small_tree_can():
         boost([Patches.join(parts[:50])], config, (0,), "test"),
         Patches.join(parts[50:]),
     )
-    odds, first, right = 0, 0, []
+    logits, first, right = 0, 0, []
     for tests in boosted.trees.tests:
         tree = Trees([tests])
-        odds, first = odds + boosted.odds[first + leaves_of(tree, unseen)], first + tree.leaf_count
-        right.append(np.mean((odds > 0) == unseen.labels))
+        logits, first = logits + boosted.logits[first + leaves_of(tree, unseen)], first + tree.leaf_count
+        right.append(np.mean((logits > 0) == unseen.labels))
     assert right[0] < 0.75 < 0.88 < right[-1]
 
 

@@ -26,7 +26,7 @@ SPLIT_SIZE = 1.7
 MIN_GAIN = 1e-3
 
 
-class _Survey(NamedTuple):
+class _Summary(NamedTuple):
     samples_by_image: np.ndarray
     classes: int
     row_width: int
@@ -44,7 +44,7 @@ class Grower:
     ) -> None:
         self._shards, self._config, self._threads = shards, config, threads
         self._memory_bytes = memory_bytes
-        self._data = _survey(shards)
+        self._data = _summarise(shards)
         self.evaluations = 0
         """Candidate tests run on samples so far."""
 
@@ -166,12 +166,12 @@ class Grower:
             list(pool.map(lambda span: work(drawn, *arguments, *span), pairwise(edges)))
 
 
-def _survey_shard(patches: Patches) -> tuple[np.ndarray, np.ndarray, tuple[int, int, int]]:
+def _summarise_shard(patches: Patches) -> tuple[np.ndarray, np.ndarray, tuple[int, int, int]]:
     shape = int(patches.labels.max(initial=0)) + 1, patches.rows.shape[1], patches.targets.shape[1]
     return patches.images.copy(), patches.counts.copy(), shape
 
 
-def _survey(shards: Shards) -> _Survey:
-    images, counts, shapes = zip(*shards.map(_survey_shard), strict=True)
+def _summarise(shards: Shards) -> _Summary:
+    images, counts, shapes = zip(*shards.map(_summarise_shard), strict=True)
     samples_by_image = np.bincount(np.concatenate(images), np.concatenate(counts))
-    return _Survey(samples_by_image, *map(int, np.max(shapes, axis=0)))
+    return _Summary(samples_by_image, *map(int, np.max(shapes, axis=0)))

@@ -101,7 +101,7 @@ def _draw(
     pool = request.candidates
     best_chance = request.chances.max()
     chosen = np.empty(len(data) // row_width, np.int32)
-    luck = np.empty(len(chosen))
+    draws = np.empty(len(chosen))
     positions = np.empty(len(chosen), np.uint16)
     leaves = np.empty((1, len(chosen)), np.int32)
     drawn = next_sample = next_pixel = 0
@@ -118,8 +118,8 @@ def _draw(
         count = 0
         key = request.salt + (np.int64(patches.images[patch]) << 32) + (np.int64(patch) << 16)
         for sample in range(first_sample, next_sample):
-            luck[count] = uniform(key + sample - first_sample) / times
-            if luck[count] < best_chance:
+            draws[count] = uniform(key + sample - first_sample) / times
+            if draws[count] < best_chance:
                 chosen[count] = sample
                 positions[count] = patches.positions[sample]
                 copy_bytes(data, ROWS_AT + count * row_width, rows, sample * row_width, row_width)
@@ -133,7 +133,7 @@ def _draw(
         walk(request.nodes, request.roots, data, row_width, positions[:count], leaves)
         for i in range(count):
             slot = request.slots[leaves[0, i]]
-            if slot >= 0 and luck[i] < request.chances[slot]:
+            if slot >= 0 and draws[i] < request.chances[slot]:
                 slots[drawn], samples[drawn] = slot, chosen[i]
                 window, out = request.windows[slot], responses[drawn]
                 pixel, row = IMAGE_AT + np.int64(positions[i]), ROWS_AT + i * row_width

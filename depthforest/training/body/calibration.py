@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from depthforest.pose.confidence import evidence
+from depthforest.pose.confidence import confidence_inputs
 from depthforest.pose.context import torso_axes
-from depthforest.pose.estimator import PROFILES, Estimator
+from depthforest.pose.estimator import BOTH, LAST_SEEDS, PART_CELLS, PROFILES, Estimator, Memory
 from depthforest.pose.model import READOUTS, BodyModel
+from depthforest.pose.verification import is_seen
 from depthforest.synthetic.config import DataConfig
 from depthforest.training.body.config import TrainConfig
 from depthforest.training.body.crops import Crops
@@ -32,13 +33,29 @@ def calibrate(model: BodyModel, crops: Crops) -> BodyModel:
     return replace(model, confidence_weights=np.array(weights, np.float32))
 
 
+def knowing_sides(model: BodyModel, truth: np.ndarray) -> Memory:
+    """A memory of nothing but left and right, for a model whose forests do not tell them."""
+    return Memory(previous=np.pad(truth, ((0, 0), (0, 1)))) if model.in_rooms else Memory()
+
+
 def _observe(model: BodyModel, crops: Crops, readout: str) -> tuple[np.ndarray, ...]:
-    """Found joints, true joints and the evidence for confidence, a frame to a row."""
-    estimator, rows = Estimator(model, PROFILES["default"]), []
+    """Found joints, true joints and the inputs to confidence, a frame to a row."""
+    estimator, rows, cells = (
+        Estimator(model, PROFILES["default"]),
+        [],
+        PROFILES["default"].last_cells,
+    )
     for i, _ in crops.each(estimator.crop):
-        estimate = estimator.estimate(readout)
-        inputs = evidence(estimate, estimator.crop.sees(estimate.joints))
-        rows.append((estimate.joints[:, :3], crops.joints[i], inputs))
+        memory = knowing_sides(model, crops.joints[i])
+        context, support = estimator.run_early_stages(memory, crops.others[i])
+        if readout == "parts":
+            modes = estimator.part_modes(context, PART_CELLS * cells)
+        else:
+            modes = estimator.vote(len(model.stages) - 1, context, cells, BOTH, LAST_SEEDS)
+        joints, lengths = estimator.assemble(modes, memory)
+        seen = is_seen(estimator.crop, joints)
+        inputs = confidence_inputs(joints, modes, lengths, abs(support), seen)
+        rows.append((joints[:, :3], crops.joints[i], inputs))
     return tuple(map(np.array, zip(*rows, strict=True)))
 
 
@@ -60,9 +77,11 @@ def fit_confidence(inputs: np.ndarray, hits: np.ndarray) -> np.ndarray:
     inputs = inputs.astype(float)
     weights, ridge = np.zeros(inputs.shape[1:]), 0.3
     for _ in range(15):
-        chances = 0.5 + 0.5 * np.tanh(0.5 * np.vecdot(inputs, weights))
-        slope = np.einsum("nj,njk->jk", hits - chances, inputs) - ridge * weights
-        curvature = np.einsum("nj,njk,njl->jkl", chances * (1 - chances), inputs, inputs)
+        probabilities = 0.5 + 0.5 * np.tanh(0.5 * np.vecdot(inputs, weights))
+        slope = np.einsum("nj,njk->jk", hits - probabilities, inputs) - ridge * weights
+        curvature = np.einsum(
+            "nj,njk,njl->jkl", probabilities * (1 - probabilities), inputs, inputs
+        )
         curvature += ridge * np.eye(inputs.shape[2])
         weights += np.linalg.solve(curvature, slope[..., None])[..., 0]
     return weights

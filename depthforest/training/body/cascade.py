@@ -9,21 +9,27 @@ from typing import Any
 
 import numpy as np
 
+from depthforest.archive import read_archive, write_archive
 from depthforest.config import Section
+from depthforest.forest.image.boosted import Boosted
 from depthforest.pose.model import BodyModel
 from depthforest.skeleton import PARENTS
+from depthforest.synthetic.people.bvh import bvh_checksum
 from depthforest.training.body.config import TrainConfig
-from depthforest.training.body.crops import Crops, shard_frames, training_crops
+from depthforest.training.body.crops import Crops
 from depthforest.training.body.examples import Estimates, advance
-from depthforest.training.body.stages import StageTrainer
+from depthforest.training.body.rendering import render_clutter, render_people, shard_frames
+from depthforest.training.body.segmenter import correct_masks, train_segmenter
+from depthforest.training.body.stages import CHECKPOINT, StageTrainer
+from depthforest.training.body.verifier import Checks, make_checks, train_verifier
 from depthforest.training.store import Store
 
 
 def keep_crops(config: TrainConfig, store: Store) -> list[Any]:
     """Handles to the shards of training crops."""
     data = store.share(config.data)
-    jobs = [(data, frames, config.room_share) for frames in shard_frames(config.data)]
-    return store.keep(f"render-{_data_key(config)}", Crops, training_crops, jobs)
+    jobs = [(data, frames, config.room_share, True) for frames in shard_frames(config.data.frames)]
+    return store.keep(f"render-{_data_key(config)}", Crops, render_people, jobs)
 
 
 def portable(config: Section) -> dict[str, Any]:
@@ -42,26 +48,55 @@ def train_body(
     Each name holds a digest of all that it depends on: a changed config reuses only what fits.
     """
     recipe, cascade, key = portable(config), config.cascade, _data_key(config)
-    # The first two thirds of the stages decide which way a person faces.
-    sides_stage = max(2 * len(cascade) // 3 - 1, 0)
-    model = BodyModel((), sides_stage, next(store.map(_usual_lengths, [(crops[0],)])), recipe)
+    lengths = next(store.map(_usual_lengths, [(crops[0],)]))
+    model = BodyModel((), config.sides_stage, lengths, recipe, config.mask_stage)
     estimates: list[Any] = [None] * len(crops)
     for number, settings in enumerate(cascade):
-        role = number > sides_stage, number == len(cascade) - 1
+        if number:
+            latest = store.share(replace(model, stages=model.stages[-1:], segmenter=None))
+            steps = [(*shard, latest, number - 1) for shard in zip(crops, estimates, strict=True)]
+            estimates = store.keep(f"estimate-{key}", Estimates, advance, steps)
+        if config.segmenter and number == config.mask_stage + 1:
+            key, shards = (
+                _digest(key, config.segmenter.model_dump()),
+                [*zip(crops, estimates, strict=True)],
+            )
+            path = work / f"stage-{key}.zip"
+            if not path.exists():
+                trees = train_segmenter(config.segmenter, shards, store, config.seed, workers)
+                write_archive(path, *CHECKPOINT, {}, trees.to_arrays("segmenter"))
+            with read_archive(path, *CHECKPOINT) as (_, arrays):
+                model = replace(model, segmenter=Boosted.from_arrays(arrays, "segmenter"))
+            alone = store.share(replace(model, stages=()))
+            jobs = [(*shard, alone) for shard in shards]
+            estimates = store.keep(f"estimate-{key}", Estimates, correct_masks, jobs)
+        role = config.mask_stage, number - config.sides_stage, number == len(cascade) - 1
         key = _digest(key, config.seed, settings.model_dump(exclude={"repeat"}), role)
         shards = list(zip(crops, estimates, strict=True))
-        if number:
-            latest = store.share(replace(model, stages=model.stages[-1:]))
-            steps = [(*shard, latest, number - 1) for shard in shards]
-            estimates = store.keep(f"estimate-{key}", Estimates, advance, steps)
-            shards = list(zip(crops, estimates, strict=True))
         stage = StageTrainer(config, number, shards, store, work, key, workers).train()
         model = replace(model, stages=(*model.stages, stage))
-    return model
+    return _with_verifier(model, config, store, crops, key)
+
+
+def _with_verifier(
+    model: BodyModel, config: TrainConfig, store: Store, crops: list[Any], key: str
+) -> BodyModel:
+    if not (settings := config.verifier):
+        return model
+    data, shared = store.share(config.data), store.share(model)
+    jobs = [(data, frames) for frames in shard_frames(settings.clutter_frames)]
+    name = f"render-{_digest(_data_key(config), settings.clutter_frames)}"
+    clutter = store.keep(name, Crops, render_clutter, jobs)
+    shards = [*crops[-len(shard_frames(settings.frames)) :], *clutter]
+    name = f"samples-{_digest(key, settings.frames, settings.clutter_frames)}"
+    checks = store.keep(name, Checks, make_checks, [(s, shared, config.seed) for s in shards])
+    return replace(model, verifier=train_verifier(settings, checks, store, config.seed))
 
 
 def _data_key(config: TrainConfig) -> str:
-    return _digest(version("depthforest"), config.data.model_dump(mode="json"), config.room_share)
+    data = config.data
+    motion = bvh_checksum(data.bvh_folder, data.split) if data.bvh_folder else 0
+    return _digest(version("depthforest"), data.model_dump(mode="json"), motion, config.room_share)
 
 
 def _usual_lengths(crops: Crops) -> np.ndarray:

@@ -14,13 +14,16 @@ from tqdm import tqdm
 
 from depthforest.evaluation.scores import percent
 from depthforest.forest.image.trees import LEAF, Trees
-from depthforest.pose.estimator import PROFILES, Estimator
+from depthforest.pose.estimator import PROFILES, Estimator, fits_better_swapped
 from depthforest.pose.model import BodyModel
 from depthforest.pose.stage import Stage
-from depthforest.training.body.calibration import HIT_CM
+from depthforest.skeleton import MIRRORED_JOINTS
+from depthforest.training.body.calibration import HIT_CM, knowing_sides
 from depthforest.training.body.config import StageConfig
-from depthforest.training.body.crops import SHARD_FRAMES, Crops
+from depthforest.training.body.crops import Crops
+from depthforest.training.body.examples import Labelling
 from depthforest.training.body.fitting import fit_leaves
+from depthforest.training.body.rendering import SHARD_FRAMES
 from depthforest.training.store import Store
 
 MAX_TRIAL_SHARDS = 16
@@ -35,14 +38,21 @@ def learning_curves(
 
     def accuracy(stages: tuple[Stage, ...]) -> float | None:
         estimator = Estimator(replace(model, stages=stages), PROFILES["default"])
-        found = [estimator.estimate().joints[:, :3] for _ in validation.each(estimator.crop)]
-        return percent(np.linalg.norm(found - validation.joints, axis=2) < HIT_CM)
+        errors = []
+        for i, _ in validation.each(estimator.crop):
+            truth = validation.joints[i]
+            joints = estimator.estimate(knowing_sides(model, truth), validation.others[i]).joints
+            if model.in_rooms and fits_better_swapped(joints, truth):
+                truth = truth[MIRRORED_JOINTS]
+            errors.append(np.linalg.norm(joints[:, :3] - truth, axis=1))
+        return percent(np.array(errors) < HIT_CM)
 
     @cache
     def trial(trees: int, depth: int, shards: int) -> float | None:
         cut = Trees([_cut_at(tests, depth) for tests in first.trees.tests[:trees]])
         passes = [(shard, None) for shard in crops[:shards]]
-        tables = fit_leaves(cut, passes, store, settings.fit_pixels, [0], with_parts=False)
+        labelling = Labelling(model.in_rooms, any_sides=model.in_rooms)
+        tables = fit_leaves(cut, passes, store, settings.fit_pixels, [0], labelling, False)
         return accuracy((Stage.pack(cut, first.bags[:trees], *tables),))
 
     trees, depth = settings.trees, settings.depth

@@ -44,7 +44,7 @@ OFFSET_GAIN, PULL_GAIN, CELLS_A_UNIT = 4.0, 0.1, 30
 J, X, Y, Z, W = JOINT_COUNT, 0, JOINT_COUNT, 2 * JOINT_COUNT, LOG_WEIGHTS_AT
 
 
-class Lessons(NamedTuple):
+class LeafSamples(NamedTuple):
     """P frames with N sampled cells in all."""
 
     counts: np.ndarray
@@ -54,7 +54,7 @@ class Lessons(NamedTuple):
     points: np.ndarray
     """(N, 3) float32."""
     classes: np.ndarray
-    """(N,) uint8."""
+    """(N,) uint8 parts from 0, or `PART_COUNT` for clutter that is on the mask."""
     estimates: np.ndarray
     """(P, 3, 20) float32 joints by the stage before."""
     truths: np.ndarray
@@ -68,13 +68,13 @@ def new_table(leaves: int, fields: int) -> np.ndarray:
 
 
 @vector_kernel
-def learn_votes(table: np.ndarray, lessons: Lessons, pace: float) -> None:
+def learn_votes(table: np.ndarray, samples: LeafSamples, pace: float) -> None:
     rates, end = VOTE_RATES * np.float32(pace), 0
-    for frame, count in enumerate(lessons.counts):
+    for frame, count in enumerate(samples.counts):
         start, end = end, end + count
-        leaves, points = lessons.leaves[start:end], lessons.points[start:end]
-        votes, beliefs = cast(table, leaves, points, lessons.estimates[frame])
-        slopes = gradients(votes, beliefs, points, lessons.estimates[frame], lessons.truths[frame])
+        leaves, points = samples.leaves[start:end], samples.points[start:end]
+        votes, beliefs = cast(table, leaves, points, samples.estimates[frame])
+        slopes = gradients(votes, beliefs, points, samples.estimates[frame], samples.truths[frame])
         for i in range(count):
             for tree in range(leaves.shape[1]):
                 leaf = np.uint32(leaves[i, tree])
@@ -179,13 +179,17 @@ def gradients(
 
 
 @vector_kernel
-def learn_parts(table: np.ndarray, lessons: Lessons, importance: np.ndarray, pace: float) -> None:
+def learn_parts(
+    table: np.ndarray, samples: LeafSamples, importance: np.ndarray, pace: float
+) -> None:
     """Softmax regression on the sum of each cell's leaves, with (31,) `importance` by class."""
     f = np.float32
     slope, rate = np.empty(PART_ROW, np.float32), f(PART_RATE * pace)
-    for i, label in enumerate(lessons.classes):
+    for i, label in enumerate(samples.classes):
+        if label == PART_COUNT:
+            continue
         slope.fill(0)
-        for leaf in lessons.leaves[i]:
+        for leaf in samples.leaves[i]:
             row = table[np.uint32(leaf)]
             for k in range(PART_ROW):
                 slope[k] += row[k]
@@ -198,7 +202,7 @@ def learn_parts(table: np.ndarray, lessons: Lessons, importance: np.ndarray, pac
             mass += slope[k]
         for k in range(PART_ROW):
             slope[k] = importance[label] * (slope[k] / mass - f(k == label))
-        for leaf in lessons.leaves[i]:
+        for leaf in samples.leaves[i]:
             row = table[np.uint32(leaf)]
             for k in range(PART_ROW):
                 square = row[PART_ROW + k] + slope[k] * slope[k]

@@ -10,7 +10,7 @@ from depthforest.forest.image.trees import Trees
 from depthforest.pose.stage import PART_ROW, VOTE_FIELDS
 from depthforest.skeleton import PART_COUNT
 from depthforest.training.body.descent import learn_parts, learn_votes, new_table
-from depthforest.training.body.examples import make_lessons
+from depthforest.training.body.examples import Labelling, make_leaf_samples
 from depthforest.training.store import Store
 
 PART_BALANCE = 0.7
@@ -23,6 +23,7 @@ def fit_leaves(
     store: Store,
     pixels: int,
     seed: list[int],
+    labelling: Labelling,
     with_parts: bool,
     passes: int = 1,
     progress: Callable[[], object] = lambda: None,
@@ -32,18 +33,24 @@ def fit_leaves(
     Workers find the leaves. The steps are taken here, in order, so that the result repeats.
     """
     shared = store.share(trees)
-    jobs = [(*shard, shared, pixels, [*seed, 1 + n]) for n in range(passes) for shard in shards]
+    jobs = [
+        (*shard, shared, pixels, [*seed, 1 + n], labelling)
+        for n in range(passes)
+        for shard in shards
+    ]
     votes = new_table(trees.leaf_count, VOTE_FIELDS)
     parts, areas = new_table(with_parts * trees.leaf_count, PART_ROW), np.ones(PART_COUNT)
     with ThreadPoolExecutor(1) as beside:
-        for done, lessons in enumerate(store.map(make_lessons, jobs)):
+        for done, samples in enumerate(store.map(make_leaf_samples, jobs)):
             pace = min(1.0, 2.05 - 2 * done / len(jobs))  # the second half slows to a stop
-            areas += np.bincount(lessons.classes, minlength=PART_COUNT)
+            areas += np.bincount(samples.classes, minlength=PART_COUNT)[:PART_COUNT]
             importance = ((areas / areas.mean()) ** -PART_BALANCE).astype(np.float32)
-            labelling = with_parts and beside.submit(learn_parts, parts, lessons, importance, pace)
-            learn_votes(votes, lessons, pace)
-            if labelling:
-                labelling.result()
+            beside_votes = with_parts and beside.submit(
+                learn_parts, parts, samples, importance, pace
+            )
+            learn_votes(votes, samples, pace)
+            if beside_votes:
+                beside_votes.result()
             progress()
     return _quantise(votes[:, :VOTE_FIELDS]), _quantise(parts[:, :PART_COUNT])
 

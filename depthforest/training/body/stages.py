@@ -16,9 +16,9 @@ from depthforest.forest.image.trees import Trees
 from depthforest.pose.stage import Stage
 from depthforest.skeleton import PART_COUNT
 from depthforest.training.body.config import TrainConfig
-from depthforest.training.body.crops import SHARD_FRAMES
-from depthforest.training.body.examples import make_patches
+from depthforest.training.body.examples import Labelling, make_patches
 from depthforest.training.body.fitting import fit_leaves
+from depthforest.training.body.rendering import SHARD_FRAMES
 from depthforest.training.store import Store, StoredShards
 
 CHECKPOINT = "training checkpoint", 1
@@ -50,6 +50,10 @@ class StageTrainer(NamedTuple):
         with read_archive(path, *CHECKPOINT) as (_, arrays):
             return Stage.from_arrays(arrays, "stage", is_last)
 
+    @property
+    def _labelling(self) -> Labelling:
+        return Labelling.of(self.config, self.number)
+
     def _bar(self, action: str, total: float) -> tqdm:
         title = f"stage {self.number + 1} of {len(self.config.cascade)}: {action}"
         return tqdm(total=total, desc=title, bar_format=BAR, smoothing=0, mininterval=1)
@@ -63,7 +67,7 @@ class StageTrainer(NamedTuple):
             chosen = [
                 self.shards[(self.number * count + i) % len(self.shards)] for i in range(count)
             ]
-            jobs = [(*shard, settings.pixels, seed) for shard in chosen]
+            jobs = [(*shard, settings.pixels, seed, self._labelling) for shard in chosen]
             name = f"samples-{self.key}"
             patches = StoredShards(self.store, self.store.keep(name, Patches, make_patches, jobs))
             memory_bytes = int((self.config.memory_gb - FIXED_GB) * 0.6e9)
@@ -86,6 +90,7 @@ class StageTrainer(NamedTuple):
                 self.store,
                 settings.fit_pixels,
                 seed,
+                self._labelling,
                 is_last,
                 settings.passes,
                 bar.update,
@@ -94,4 +99,4 @@ class StageTrainer(NamedTuple):
 
 def _read_tree(path: Path) -> Forest:
     with read_archive(path, *CHECKPOINT) as (_, arrays):
-        return Forest.from_arrays(arrays, "tree", PART_COUNT, 0)
+        return Forest.from_arrays(arrays, "tree", PART_COUNT + 1, 0)

@@ -9,7 +9,8 @@ import math
 import numpy as np
 
 from depthforest.forest.image.canvas import FAR
-from depthforest.pose.crop import CELL_CM, CENTRE_DEPTH, MAX_CELLS, MAX_DEPTH, MIDDLE, REACH, Crop
+from depthforest.pose.resampling import CELL_CM, CENTRE_LEVEL, MAX_LEVEL, MIDDLE, NEAR, REACH
+from depthforest.training.body.crops import SEED, Example
 
 SCALES = (0.95, 1.13)
 ASPECT = 0.04
@@ -17,33 +18,38 @@ WAVE_CELLS, WAVE_LENGTHS = 1.3, (70, 110)
 """Rows also slide up or down in a slow wave, which trades leg for trunk and thigh for shin."""
 
 
-def stretch(
-    crop: Crop, classes: np.ndarray, joints: np.ndarray, rng: np.random.Generator
-) -> tuple[tuple[int, ...], np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The new box, view, joints, patch and cell classes."""
-    scale, (height, width) = rng.uniform(*SCALES), crop.patch.shape
+def stretch(example: Example, rng: np.random.Generator) -> Example:
+    """The same crop with another size and other proportions."""
+    (top, left, bottom, right), scale = example.window, rng.uniform(*SCALES)
     across = scale * math.exp(rng.normal(0, ASPECT))
     wave, phase = rng.normal(0, WAVE_CELLS), rng.uniform(0, math.tau)
     pace = math.tau / rng.uniform(*WAVE_LENGTHS)
 
     cells = np.arange(-REACH, REACH + 1)
     old_rows = (cells + wave * (np.sin(pace * cells + phase) - math.sin(phase))) / scale
-    rows = np.rint(old_rows).astype(int) + MIDDLE - crop.corner[0]
-    columns = np.rint(cells / across).astype(int) + MIDDLE - crop.corner[1]
-    kept_rows, kept_columns = (rows >= 0) & (rows < height), (columns >= 0) & (columns < width)
-    levels = np.rint((np.arange(256) - CENTRE_DEPTH) * scale + CENTRE_DEPTH).clip(0, MAX_DEPTH)
-    levels[FAR] = FAR
-    pictures = np.stack([levels.astype(np.uint8).take(crop.patch), crop.patch])
-    pictures[1][crop.patch != FAR] = classes
-    patch, labels = pictures.take(rows[kept_rows], 1).take(columns[kept_columns], 2)
-    if not 0 < np.count_nonzero(patch != FAR) <= MAX_CELLS:
-        return (*crop.corner, height, width), crop.view.copy(), joints, crop.patch, classes
+    rows = np.rint(old_rows).astype(int) + MIDDLE - top
+    columns = np.rint(cells / across).astype(int) + MIDDLE - left
+    kept_rows = (rows >= 0) & (rows < bottom - top)
+    kept_columns = (columns >= 0) & (columns < right - left)
+    levels, labels = (
+        picture.take(rows[kept_rows], 0).take(columns[kept_columns], 1)
+        for picture in (example.levels, example.labels)
+    )
+    deeper = np.rint((np.arange(256) - CENTRE_LEVEL) * scale + CENTRE_LEVEL).clip(1, MAX_LEVEL)
+    deeper[[NEAR, FAR]] = NEAR, FAR
+    if not np.any(labels & SEED):
+        return example
 
-    cell_cm = CELL_CM * (1 + joints[:, 2] / crop.view[0])
-    joint_rows = joints[:, 1] / cell_cm
-    slide = np.interp(joint_rows, old_rows, cells - scale * old_rows)
-    moved = joints * (across, scale, scale)
-    moved[:, 1] += slide * cell_cm
-    corner = MIDDLE + cells[kept_rows][0], MIDDLE + cells[kept_columns][0]
-    view = crop.view * (scale, scale, 1, 1)
-    return (*corner, *patch.shape), view, moved, patch, labels[patch != FAR]
+    cell_cm = CELL_CM * (1 + example.joints[:, 2] / example.view[0])
+    slide = np.interp(example.joints[:, 1] / cell_cm, old_rows, cells - scale * old_rows)
+    joints = example.joints * (across, scale, scale)
+    joints[:, 1] += slide * cell_cm
+    top, left = MIDDLE + int(cells[kept_rows][0]), MIDDLE + int(cells[kept_columns][0])
+    return Example(
+        (top, left, top + levels.shape[0], left + levels.shape[1]),
+        example.view * (scale, 1, scale, 1, 1, 1),
+        joints,
+        example.others * (across, scale, scale, 1),
+        deeper.astype(np.uint8).take(levels),
+        labels,
+    )

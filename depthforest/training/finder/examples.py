@@ -8,19 +8,20 @@ from typing import NamedTuple
 import numpy as np
 
 from depthforest.camera import Camera, Floor
+from depthforest.forest.image.boosted import Boosted
 from depthforest.forest.image.canvas import FAR, Canvas
 from depthforest.forest.image.forest import Forest
 from depthforest.forest.image.patches import Patches
 from depthforest.scene import evidence, masks
 from depthforest.scene.candidates import Candidates, propose
-from depthforest.scene.detector import Survey, Surveyor
+from depthforest.scene.detector import PreparedFrame, Preprocessor
 from depthforest.scene.floor import find_planes
 from depthforest.scene.floor_choice import USUAL_TILT_DEG, other_floors, usual_floor
 from depthforest.scene.grid import Grid
-from depthforest.scene.model import REGIONS, VOTE_M, Boosted
-from depthforest.scene.pixels import Ballot, cast_votes
-from depthforest.scene.portraits import MIDDLE, PORTRAIT, paint_portrait, pool_portrait
-from depthforest.scene.sight import paint
+from depthforest.scene.head_patch import HEAD_PATCH, MIDDLE, paint_head_patch, pool_head_patch
+from depthforest.scene.model import REGIONS, VOTE_M
+from depthforest.scene.pixels import Votes, cast_votes
+from depthforest.scene.upright import paint
 from depthforest.skeleton import JOINT, PART_NAMES
 from depthforest.synthetic.config import DataConfig
 from depthforest.synthetic.people.figure import stream
@@ -48,7 +49,7 @@ _REGION_OF = np.array(
 
 
 class Shot(NamedTuple):
-    """A room at the grid's resolution, and what the finder takes the mounting to be."""
+    """A room at the grid's resolution, and what the finder takes the placement to be."""
 
     number: int
     camera: Camera
@@ -62,8 +63,10 @@ class Shot(NamedTuple):
     roll_deg: float
     fast: bool
 
-    def survey(self) -> Survey:
-        return Surveyor(Grid(self.camera), self.fast).survey(self.cells, self.floor, self.roll_deg)
+    def prepare(self) -> PreparedFrame:
+        return Preprocessor(Grid(self.camera), self.fast).prepare(
+            self.cells, self.floor, self.roll_deg
+        )
 
     def distorted(self) -> "Shot":
         """Stretch the room, as bulky clothes and wrong intrinsics do, and set the floor askew.
@@ -115,9 +118,9 @@ def shoot(data: DataConfig, rooms: range) -> Iterator[Shot]:
             cells = grid.shrink(frame.depth_mm)
             at = {name: frame.joints[:, index] for name, index in JOINT.items()}
             trunks = np.stack([at["head"], (at["neck"] + at["spine"]) / 2, at["pelvis"]], axis=1)
-            mounting = _believed(find_planes(cells, grid.lens), frame.floor, rng)
+            placement = _believed(find_planes(cells, grid.intrinsics), frame.floor, rng)
             truth = frame.owners, frame.parts, trunks, Visibility.of(frame)
-            shot = Shot(number, frame.camera, cells, *truth, *mounting, fast=rng.random() < 0.3)
+            shot = Shot(number, frame.camera, cells, *truth, *placement, fast=rng.random() < 0.3)
             yield shot.mirrored() if rng.random() < 0.5 else shot
 
 
@@ -132,22 +135,22 @@ def _believed(
     planes: list[Floor], truth: Floor, rng: np.random.Generator
 ) -> tuple[Floor | None, float]:
     """A floor and a roll: mostly what the finder settles on, sometimes a guess that it tries."""
-    floor, luck = usual_floor(planes, 0.0), rng.random()
-    if truth.tilt_deg > USUAL_TILT_DEG[1] and luck > 0.3:
+    floor, draw = usual_floor(planes, 0.0), rng.random()
+    if truth.tilt_deg > USUAL_TILT_DEG[1] and draw > 0.3:
         return next((plane for plane in planes if np.dot(plane.up, truth.up) > 0.97), floor), 0.0
-    if luck < 0.05 and (others := other_floors(planes, floor, None)):
+    if draw < 0.05 and (others := other_floors(planes, floor, None)):
         return others[rng.integers(len(others))], 0.0
-    if luck < 0.07:
+    if draw < 0.07:
         return None, float(rng.choice((90, 180, 270)))
-    return (None if luck < 0.15 else floor), 0.0
+    return (None if draw < 0.15 else floor), 0.0
 
 
 def sample_examples(shot: Shot, canvas: Canvas) -> Patches:
     """Every sample of a room, in its slab. A label is 0, or 1 + the sample's region."""
-    sight, solid, samples, *_ = shot.survey()
+    view, foreground, samples, *_ = shot.prepare()
     pictures = [np.zeros(0, np.uint8)]
     for (_, _, height, width), window in zip(samples.slabs.tolist(), samples.windows, strict=True):
-        paint(canvas.data, solid, sight, window, height, width)
+        paint(canvas.data, foreground, view, window, height, width)
         pictures.append(canvas.image[:height, :width].flatten())
     canvas.image.fill(FAR)
     active = samples.cells[: len(samples.positions)]
@@ -162,48 +165,48 @@ def sample_examples(shot: Shot, canvas: Canvas) -> Patches:
         (1 + _REGION_OF[shot.parts.take(active)]) * (owners > 0),
         np.rint(samples.points[:, : len(active)].T / VOTE_M).astype(np.int16),
         owners - 1,
-        np.rint(shot.trunks @ sight.rotation.T / VOTE_M).astype(np.int16),
+        np.rint(shot.trunks @ view.rotation.T / VOTE_M).astype(np.int16),
     )
 
 
 def candidate_examples(
     shot: Shot, pixels: Boosted, voters: Forest, canvas: Canvas
 ) -> tuple[list[Patches], Patches]:
-    """A portrait of each candidate in a room, and pairs of a sample and a real person."""
-    sight, solid, samples, area_m2, _ = shot.survey()
-    ballot = cast_votes(pixels, voters, canvas, solid, sight, samples)
-    candidates = propose(ballot, area_m2)
+    """A head patch of each candidate in a room, and pairs of a sample and a real person."""
+    view, foreground, samples, area_m2, _ = shot.prepare()
+    votes = cast_votes(pixels, voters, canvas, foreground, view, samples)
+    candidates = propose(votes, area_m2)
     owners = shot.owners.take(samples.cells)
-    who = identify(candidates, ballot, owners)
-    rows = evidence.measure(samples, ballot, candidates, sight, area_m2)
-    portraits = []
+    who = identify(candidates, votes, owners)
+    rows = evidence.measure(samples, votes, candidates, view, area_m2)
+    head_patches = []
     for index, person in enumerate(who):
         # Finding someone who is half hidden is neither asked for nor wrong.
         if person and not shot.visibility.clear[person - 1] and shot.visibility.seen[person - 1]:
             continue
-        paint_portrait(canvas.data, solid, sight, candidates.trunks[index])
-        pool_portrait(canvas.data, rows[index, evidence.MEASURES :].view(np.uint64))
+        paint_head_patch(canvas.data, foreground, view, candidates.trunks[index])
+        pool_head_patch(canvas.data, rows[index, evidence.MEASURES :].view(np.uint64))
         label = np.array([person and shot.visibility.clear[person - 1]])
-        picture = canvas.image[:PORTRAIT, :PORTRAIT]
+        picture = canvas.image[:HEAD_PATCH, :HEAD_PATCH]
         middle = np.array([MIDDLE])
-        portraits.append(Patches.one(picture, shot.number, middle, rows[index, None], label))
+        head_patches.append(Patches.one(picture, shot.number, middle, rows[index, None], label))
     canvas.image.fill(FAR)
 
     chosen = np.flatnonzero(who)
-    pairs, relations = masks.relate(samples, ballot, candidates, chosen)
+    pairs, relations = masks.relate(samples, votes, candidates, chosen)
     kept = slice(None, None, math.ceil(len(pairs) / PAIRS_A_ROOM) or 1)
     labels = (owners[pairs[:, 0]] == who[chosen][pairs[:, 1]])[kept]
     blank = np.full((1, 1), FAR, np.uint8)
-    return portraits, Patches.one(
+    return head_patches, Patches.one(
         blank, shot.number, np.zeros(len(labels)), relations[kept], labels
     )
 
 
-def identify(candidates: Candidates, ballot: Ballot, owners: np.ndarray) -> np.ndarray:
+def identify(candidates: Candidates, votes: Votes, owners: np.ndarray) -> np.ndarray:
     """(C,) the person whom each candidate stands for: 0 for clutter, and for a second find."""
     who = np.zeros(len(candidates.trunks), int)
     for index, support in enumerate(candidates.support):
-        backing = np.bincount(owners[ballot.voters], support, 1)
+        backing = np.bincount(owners[votes.voters], support, 1)
         person = backing.argmax()
         if backing[person] > 0.5 * backing.sum() and person not in who:
             who[index] = person

@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from depthforest.config import Section
 from depthforest.errors import DepthforestError
+from depthforest.forest.image.boosted import Boosted
 from depthforest.forest.image.canvas import Canvas
 from depthforest.forest.image.forest import Forest
 from depthforest.forest.image.growing import Grower
@@ -17,11 +18,11 @@ from depthforest.forest.image.patches import LocalShards, Patches
 from depthforest.forest.image.settings import ForestConfig
 from depthforest.scene import evidence
 from depthforest.scene.grid import MAX_CELLS_A_SIDE
-from depthforest.scene.model import MODES, TARGETS, Boosted, FinderModel
+from depthforest.scene.model import MODES, TARGETS, FinderModel
 from depthforest.scene.pixels import DECIDED
 from depthforest.scene.samples import CONTEXT
 from depthforest.synthetic.config import DataConfig
-from depthforest.training.finder.boosting import BoostConfig, boost, subset
+from depthforest.training.boosting import BoostConfig, boost, subset
 from depthforest.training.finder.examples import candidate_examples, sample_examples, shoot
 
 SHARD_ROOMS = 100
@@ -50,10 +51,12 @@ class FinderRecipe(Section):
 
 
 def train_finder(recipe: FinderRecipe, workers: int = 1) -> FinderModel:
-    """Candidates are judged in other rooms than those that the first trees learned from."""
+    """Candidates are scored in other rooms than those that the first trees learned from."""
     rooms = range(recipe.data.frames + recipe.finder.lounges)
     pixels, voters = train_sample_trees(recipe, rooms, workers)
-    return FinderModel(pixels, voters, *train_judges(recipe, rooms, pixels, voters, workers))
+    return FinderModel(
+        pixels, voters, *train_candidate_trees(recipe, rooms, pixels, voters, workers)
+    )
 
 
 def train_sample_trees(recipe: FinderRecipe, rooms: range, workers: int) -> tuple[Boosted, Forest]:
@@ -62,8 +65,8 @@ def train_sample_trees(recipe: FinderRecipe, rooms: range, workers: int) -> tupl
             [sample_examples(shot.distorted(), canvas) for shot in shoot(recipe.data, numbers)]
         )
         on_people = shard.labels > 0
-        luck = np.random.default_rng([recipe.seed, numbers.start]).random(len(on_people))
-        kept = on_people & (luck < recipe.finder.voter_share)
+        draw = np.random.default_rng([recipe.seed, numbers.start]).random(len(on_people))
+        kept = on_people & (draw < recipe.finder.voter_share)
         voting = subset(shard, kept)._replace(
             labels=shard.labels[kept] - 1,
             points=shard.points[kept],
@@ -71,7 +74,7 @@ def train_sample_trees(recipe: FinderRecipe, rooms: range, workers: int) -> tupl
             targets=shard.targets,
         )
         either = shard._replace(labels=on_people.view(np.uint8))
-        return subset(either, luck < recipe.finder.pixel_share), voting
+        return subset(either, draw < recipe.finder.pixel_share), voting
 
     everywhere, on_people = zip(*_by_shard(examples, rooms, workers), strict=True)
     _require(sum(len(shard.labels) for shard in on_people))
@@ -82,7 +85,7 @@ def train_sample_trees(recipe: FinderRecipe, rooms: range, workers: int) -> tupl
     return pixels, Forest.join([grower.grow([recipe.seed, 1, tree]) for tree in trees])
 
 
-def train_judges(
+def train_candidate_trees(
     recipe: FinderRecipe, rooms: range, pixels: Boosted, voters: Forest, workers: int
 ) -> tuple[Boosted, Boosted]:
     unseen = recipe.data.model_copy(update={"seed": recipe.data.seed + 1})
@@ -92,16 +95,18 @@ def train_judges(
             candidate_examples(shot.distorted(), pixels, voters, canvas)
             for shot in shoot(unseen, numbers)
         ]
-        portraits = [portrait for some, _ in found for portrait in some]
-        return [Patches.join(portraits)] if portraits else [], Patches.join([p for _, p in found])
+        head_patches = [patch for some, _ in found for patch in some]
+        return [Patches.join(head_patches)] if head_patches else [], Patches.join(
+            [p for _, p in found]
+        )
 
     shards = list(_by_shard(examples, rooms, workers))
-    portraits, pairs = [shard for some, _ in shards for shard in some], [p for _, p in shards]
-    _require(sum(len(shard.labels) for shard in pairs) * len(portraits))
+    head_patches, pairs = [shard for some, _ in shards for shard in some], [p for _, p in shards]
+    _require(sum(len(shard.labels) for shard in pairs) * len(head_patches))
     rows_only = recipe.finder.masks.model_copy(update={"context_share": 1.0})
     return (
         boost(
-            portraits,
+            head_patches,
             recipe.finder.people,
             (recipe.seed, 2),
             "people",

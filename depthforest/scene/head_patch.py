@@ -12,10 +12,10 @@ from depthforest._numba import kernel
 from depthforest._numba.casts import i16, i64, u64
 from depthforest.forest.image.canvas import IMAGE_AT, SIDE
 from depthforest.scene.model import CHEST, HEAD, PELVIS
-from depthforest.scene.sight import Sight, paint
+from depthforest.scene.upright import UprightView, paint
 
-PORTRAIT, PORTRAIT_PIXEL_M = 56, 0.025
-MIDDLE = PORTRAIT // 2 * (SIDE + 1)
+HEAD_PATCH, HEAD_PATCH_PIXEL_M = 56, 0.025
+MIDDLE = HEAD_PATCH // 2 * (SIDE + 1)
 BLOCKS = 8 * 8 + 6 * 6 + 3 * 3
 """10 cm ones about the head, then 20 and 40 cm ones over the whole. Each is 8 bytes of counts."""
 NEAREST, FARTHEST, BEHIND = 95, 160, 148
@@ -24,20 +24,22 @@ _BYTE_A_BIT = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little").v
 
 
 @kernel
-def paint_portrait(data: np.ndarray, solid: np.ndarray, sight: Sight, trunk: np.ndarray) -> None:
+def paint_head_patch(
+    data: np.ndarray, foreground: np.ndarray, view: UprightView, trunk: np.ndarray
+) -> None:
     """Draw a candidate in the corner of a canvas, head up unless the trunk points at us."""
     head_z, chest_z = max(trunk[HEAD, 2], 0.3), max(trunk[CHEST, 2], 0.3)
     pelvis_z = max(trunk[PELVIS, 2], 0.3)
     x, y, z = trunk[HEAD, 0] / head_z, trunk[HEAD, 1] / head_z, (head_z + chest_z) / 2
     down_x = trunk[PELVIS, 0] / pelvis_z - x
     down_y = trunk[PELVIS, 1] / pelvis_z - y + 0.03 / z
-    scale = PORTRAIT_PIXEL_M / z / max(math.hypot(down_x, down_y), 1e-9)
+    scale = HEAD_PATCH_PIXEL_M / z / max(math.hypot(down_x, down_y), 1e-9)
     dx, dy = down_y * scale, -down_x * scale
     x, y = 0.7 * x + 0.3 * trunk[CHEST, 0] / chest_z, 0.7 * y + 0.3 * trunk[CHEST, 1] / chest_z
-    window, half = np.empty(5), PORTRAIT // 2
+    window, half = np.empty(5), HEAD_PATCH // 2
     window[0], window[1] = x - half * (dx - dy), y - half * (dy + dx)
     window[2], window[3], window[4] = dx, dy, z
-    paint(data, solid, sight, window, i64(PORTRAIT), i64(PORTRAIT))
+    paint(data, foreground, view, window, i64(HEAD_PATCH), i64(HEAD_PATCH))
 
 
 @kernel
@@ -46,8 +48,8 @@ def _level(data: np.ndarray, at: int) -> int:
 
 
 @kernel
-def pool_portrait(data: np.ndarray, blocks: np.ndarray) -> None:
-    """Count, in each of (BLOCKS,) uint64 zeros, the pixels of the portrait that are:
+def pool_head_patch(data: np.ndarray, blocks: np.ndarray) -> None:
+    """Count, in each of (BLOCKS,) uint64 zeros, the pixels of the head patch that are:
 
     at the body's depth; behind it; on an edge that runs in each of four ways; convex; flat.
     """

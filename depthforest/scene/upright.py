@@ -19,7 +19,7 @@ HIDDEN = 0
 """Beyond the frame's edge reads as very near: like any occluder, the edge may hide more."""
 
 
-class Sight(NamedTuple):
+class UprightView(NamedTuple):
     fx: float
     fy: float
     cx: float
@@ -34,9 +34,9 @@ class Sight(NamedTuple):
     """0 if the floor is not known."""
 
     @classmethod
-    def of(cls, lens: np.ndarray, floor: Floor | None, roll_deg: float) -> "Sight":
+    def of(cls, intrinsics: np.ndarray, floor: Floor | None, roll_deg: float) -> "UprightView":
         """`roll_deg` stands in for the floor's when there is none."""
-        fx, fy, cx, cy = lens.tolist()
+        fx, fy, cx, cy = intrinsics.tolist()
         roll = math.radians(floor.roll_deg if floor else roll_deg)
         cos, sin = math.cos(roll), math.sin(roll)
         if floor is None:
@@ -56,20 +56,25 @@ def byte(value: float) -> int:
 
 
 @kernel
-def height_byte(sight: Sight, y: float, z: float) -> int:
+def height_byte(view: UprightView, y: float, z: float) -> int:
     """Height above the floor in 1.25 cm steps from 1, or 0 when there is no floor."""
-    height = sight.up_y * y + sight.up_z * z + sight.height_m
-    return max(byte(80 * height), 1) if sight.height_m > 0 else 0
+    height = view.up_y * y + view.up_z * z + view.height_m
+    return max(byte(80 * height), 1) if view.height_m > 0 else 0
 
 
 @kernel
-def tilt_byte(sight: Sight) -> int:
-    return byte(20 + 8 * math.atan2(-sight.up_z, -sight.up_y)) if sight.height_m > 0 else 0
+def tilt_byte(view: UprightView) -> int:
+    return byte(20 + 8 * math.atan2(-view.up_z, -view.up_y)) if view.height_m > 0 else 0
 
 
 @kernel
 def paint(
-    data: np.ndarray, solid: np.ndarray, sight: Sight, window: np.ndarray, height: int, width: int
+    data: np.ndarray,
+    foreground: np.ndarray,
+    view: UprightView,
+    window: np.ndarray,
+    height: int,
+    width: int,
 ) -> None:
     """Draw cells in the corner of a canvas.
 
@@ -77,21 +82,21 @@ def paint(
     the next, and the depth in metres that reads 128. Rows step at right angles to columns.
     """
     x, y, dx, dy = window[0], window[1], window[2], window[3]
-    x, y = sight.cos * x - sight.sin * y, sight.sin * x + sight.cos * y
-    dx, dy = sight.cos * dx - sight.sin * dy, sight.sin * dx + sight.cos * dy
+    x, y = view.cos * x - view.sin * y, view.sin * x + view.cos * y
+    dx, dy = view.cos * dx - view.sin * dy, view.sin * dx + view.cos * dy
     # Cell positions have 16 bits of fraction.
-    du, dv = int(65536 * sight.fx * dx), int(65536 * sight.fy * dy)
+    du, dv = int(65536 * view.fx * dx), int(65536 * view.fy * dy)
     gain, zero = int(65536 * LEVELS_PER_MM), int(1000 * window[4] - 128 / LEVELS_PER_MM)
-    rows, columns = u64(solid.shape[0]), u64(solid.shape[1])
+    rows, columns = u64(foreground.shape[0]), u64(foreground.shape[1])
     for row in range(height):
-        u = int(65536 * (sight.fx * (x - row * dy) + sight.cx + 0.5))
-        v = int(65536 * (sight.fy * (y + row * dx) + sight.cy + 0.5))
+        u = int(65536 * (view.fx * (x - row * dy) + view.cx + 0.5))
+        v = int(65536 * (view.fy * (y + row * dx) + view.cy + 0.5))
         at = IMAGE_AT + row * SIDE
         for column in range(width):
             r, c = u64(v >> 16), u64(u >> 16)
             level = HIDDEN
             if r < rows and c < columns:
-                z = i64(solid[r, c])
+                z = i64(foreground[r, c])
                 level = min(max((z - zero) * gain >> 16, 1), FAR) | (z - 1) >> 63 & FAR
             data[u64(at + column)] = level
             u, v = u + du, v + dv

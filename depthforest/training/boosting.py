@@ -13,15 +13,15 @@ from scipy.special import expit
 from tqdm import tqdm
 
 from depthforest._numba import kernel
+from depthforest.forest.image.boosted import Boosted
 from depthforest.forest.image.canvas import IMAGE_AT, ROWS_AT, SIDE, Canvas, copy_bytes, fill_box
 from depthforest.forest.image.growing import MIN_GAIN, Grower
 from depthforest.forest.image.patches import LocalShards, Patches
 from depthforest.forest.image.settings import ForestConfig
 from depthforest.forest.image.trees import Trees, walk
-from depthforest.scene.model import Boosted
 
 MAX_STEP = 3.5
-"""Log odds. No one tree is trusted to decide a sample."""
+"""Logits. No one tree is trusted to decide a sample."""
 
 
 class BoostConfig(ForestConfig):
@@ -50,14 +50,14 @@ def boost(
     workers: int = 1,
     decided: float = np.inf,
 ) -> Boosted:
-    """Fit labels of 0 and 1. A sample drops out once its log odds reach `decided`, either way."""
+    """Fit labels of 0 and 1. A sample drops out once its logits reach `decided`, either way."""
     rng = np.random.default_rng(seed)
-    odds = [np.zeros(len(shard.labels), np.float32) for shard in shards]
+    logits = [np.zeros(len(shard.labels), np.float32) for shard in shards]
     tests, values = [], []
     for number in tqdm(range(config.trees), f"grow {name}", unit=" trees", mininterval=1):
         errors = [
             np.abs(shard.labels - expit(own)) * (np.abs(own) < decided)
-            for shard, own in zip(shards, odds, strict=True)
+            for shard, own in zip(shards, logits, strict=True)
         ]
         scale = config.drawn / max(sum(error.sum() for error in errors), 1e-9)
         if number:
@@ -75,7 +75,7 @@ def boost(
         for shard, leaf, error in zip(shards, leaves, errors, strict=True):
             pulls += np.bincount(2 * leaf + shard.labels, error, len(pulls))
         value = (config.rate * np.log(pulls[1::2] / pulls[::2])).clip(-MAX_STEP, MAX_STEP)
-        for own, leaf in zip(odds, leaves, strict=True):
+        for own, leaf in zip(logits, leaves, strict=True):
             own += value[leaf] * (np.abs(own) < decided)
         tests += trees.tests
         values.append(value)

@@ -1,0 +1,78 @@
+"""The floor over time: follow it cheaply, and doubt it until people are seen to stand on it."""
+
+import math
+
+import numpy as np
+
+from depthforest.camera import Floor
+from depthforest.scene import floor_choice
+from depthforest.scene.detector import Detections, Detector
+from depthforest.scene.floor import find_planes, follow_plane
+from depthforest.scene.grid import Grid, Region
+
+STEADY_M, STEADY_DEG = 0.02, 0.6
+"""A floor that is fitted within this of the last one is left as it is, so that it keeps still."""
+RETRY_S = 0.3
+"""Between searches for a floor, or for a better one."""
+
+
+class FloorFinder:
+    """given: the floor, if the user knows it. roll: as `Tracker` takes it."""
+
+    def __init__(self, grid: Grid, given: Floor | None, roll: float | None) -> None:
+        self._intrinsics, self._given, self._given_roll = grid.intrinsics, given, roll
+        self.floor = self._last_floor = given
+        self.roll_deg = roll or 0.0
+        """It stands in for the floor's when there is none."""
+        self.is_moving = False
+        self._settled = False
+        """Whether people were seen upright on this floor, and on no better one."""
+        self._searched_at, self._tried = -math.inf, 0
+
+    def follow(self, cells: np.ndarray) -> None:
+        """Fit the floor to a new frame. It is None if it is no longer there."""
+        if self._given or not (last := self.floor):
+            return
+        floor = follow_plane(cells, self._intrinsics, last)
+        self.is_moving = bool(floor) and not _is_alike(floor, last)
+        if self.is_moving or not floor:
+            self._take(floor)
+
+    def detect(
+        self, detector: Detector, cells: np.ndarray, region: Region | None, now: float
+    ) -> Detections:
+        """Detect people over the best floor. One that is in doubt meets a rival plane."""
+        floor, first = self.floor, self._searched_at == -math.inf
+        if self._given or (floor and self._settled) or now - self._searched_at < RETRY_S:
+            return detector.detect(cells, floor, self.roll_deg, region)
+        self._searched_at, planes = now, find_planes(cells, self._intrinsics)
+        floor = floor or floor_choice.same_floor(planes, self._last_floor)
+        if not floor and (floor := floor_choice.usual_floor(planes, self.roll_deg)):
+            self._settled = False
+        best = detector.detect(cells, floor, self.roll_deg, region)
+        if self._settled or not (first or (best.logits > -3).any()):
+            self._take(floor)
+            return best
+        rivals = floor_choice.other_floors(planes, floor, self._given_roll)
+        if not first:  # One at a time keeps frames even.
+            rivals, self._tried = rivals[self._tried :][:1], self._tried + 1
+        for rival in rivals:
+            challenger = detector.detect(cells, rival, self.roll_deg, region)
+            best = challenger if floor_choice.prefers(challenger, best) else best
+        if first or not rivals:
+            self._settled, self._tried = floor_choice.convincing(best), 0
+        self._take(best.floor)
+        return best
+
+    def _take(self, floor: Floor | None) -> None:
+        self.floor, self._last_floor = floor, floor or self._last_floor
+        if floor and self._given_roll is None and self._settled:
+            self.roll_deg = floor.roll_deg
+
+
+def _is_alike(a: Floor | None, b: Floor) -> bool:
+    return (
+        a is not None
+        and abs(a.height_m - b.height_m) < STEADY_M
+        and math.dist(a.up, b.up) < math.radians(STEADY_DEG)
+    )

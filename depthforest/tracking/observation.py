@@ -1,0 +1,190 @@
+"""What one frame says of one person, starting from their last skeleton or from a detection."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from depthforest.pose.crop import Cut, DepthFrame, choose_top
+from depthforest.pose.estimator import MIN_CELLS, Estimate, Estimator, Memory
+from depthforest.scene.background import SLACK_MM
+from depthforest.scene.seeds import Seed
+from depthforest.skeleton import JOINT, JOINT_COUNT, MIRRORED_JOINTS
+
+FRONT_LOGIT = 0.7
+"""The prior for facing the camera, which people who are tracked mostly do."""
+HOPELESS_LOGIT = -4.0
+"""A candidate that the verifier scores below this gets no second look."""
+SETTLED, DOUBTFUL = 0.85, 0.6
+"""Mean confidences: from the first a new skeleton is left as it is, and under the second the
+crop is also tried other ways up."""
+MAX_ROUNDS = 2
+LEAST_SPREAD_CM = 18.0
+"""The standard deviation along a mask's long axis, for that to be worth trying as the trunk's."""
+_PELVIS, _SPINE, _NECK, _HEAD = (JOINT[name] for name in ("pelvis", "spine", "neck", "head"))
+_LEFT, _RIGHT = JOINT["left_shoulder"], JOINT["right_shoulder"]
+
+
+class Observation(NamedTuple):
+    """Points are metres in the camera frame."""
+
+    joints: np.ndarray
+    """(20, 3) float64."""
+    confidence: np.ndarray
+    seen: np.ndarray
+    sides_logit: float
+    person_logit: float
+    centre: np.ndarray
+    """Of the mask's surface."""
+    cut: Cut
+    context: np.ndarray
+    """The skeleton that the last stage read, from which it labels the parts."""
+
+    @property
+    def trunk(self) -> np.ndarray:
+        """(3, 3) head, chest and pelvis, as the detector gives them."""
+        joints = self.joints
+        return np.array([joints[_HEAD], (joints[_NECK] + joints[_SPINE]) / 2, joints[_PELVIS]])
+
+    @property
+    def quality(self) -> float:
+        return sum(self.confidence.tolist()) / JOINT_COUNT  # NumPy's mean is ten times slower.
+
+    def swapped(self) -> "Observation":
+        """With left and right exchanged."""
+        joints, confidence, seen, context = (
+            field[MIRRORED_JOINTS]
+            for field in (self.joints, self.confidence, self.seen, self.context)
+        )
+        return Observation(
+            joints,
+            confidence,
+            seen,
+            -self.sides_logit,
+            self.person_logit,
+            self.centre,
+            self.cut,
+            context,
+        )
+
+
+class Surroundings(NamedTuple):
+    """All that a person is seen against."""
+
+    frame: DepthFrame
+    others: np.ndarray
+    """(2 * people, 3) everyone else's pelvis and head."""
+    background_mm: np.ndarray | None
+    stride: int
+
+
+def follow(
+    estimator: Estimator,
+    around: Surroundings,
+    last: Observation,
+    shift: np.ndarray | float = 0.0,
+    lengths_cm: np.ndarray | None = None,
+    first_stage: int = 0,
+) -> Observation | None:
+    """Mask the crop by the last skeleton, moved by `shift`, and estimate the pose afresh."""
+    crop, joints, centre = estimator.crop, last.joints + shift, last.centre + shift
+    top = choose_top(around.frame.up, centre, joints[_HEAD] - joints[_PELVIS])
+    crop.cut(around.frame, centre, top, joints)
+    previous = crop.from_camera(joints)
+    previous[:, 3] = last.confidence
+    if not estimator.segment(previous, _prepare(estimator, around)):
+        return None
+    return _observe(estimator, estimator.estimate(Memory(lengths_cm, previous, first_stage)))
+
+
+def acquire(
+    estimator: Estimator, around: Surroundings, seed: Seed, last: Observation | None
+) -> Observation | None:
+    """Estimate a detected person, and let the mask and the pose correct each other.
+
+    last: the person's skeleton of a moment ago, whose left and right are kept.
+    """
+    best = _from_seed(estimator, around, seed, last, None)
+    if best and best.quality < DOUBTFUL and not best.person_logit + seed.logit < 2 * HOPELESS_LOGIT:
+        for top in _other_tops(estimator, around.frame):
+            rival = _from_seed(estimator, around, seed, None, top)
+            best = rival if rival and _merit(rival) > _merit(best) + 0.05 else best
+    if not best or not estimator.model.in_rooms or best.person_logit < HOPELESS_LOGIT:
+        return best
+    sides = [best.sides_logit]
+    for number in range(MAX_ROUNDS + 1):
+        if wrong := not last and sum(sides) < 0:
+            best, sides = best.swapped(), [-logit for logit in sides]
+        is_settled = best.quality > SETTLED and not wrong and sides[-1] > 2
+        if is_settled or number == MAX_ROUNDS or not (better := follow(estimator, around, best)):
+            break
+        sides.append(better.sides_logit)
+        best = better if _merit(better) > _merit(best) - 0.05 else best
+    return best._replace(sides_logit=sum(sides) / len(sides))
+
+
+def _from_seed(
+    estimator: Estimator,
+    around: Surroundings,
+    seed: Seed,
+    last: Observation | None,
+    top: np.ndarray | None,
+) -> Observation | None:
+    crop, memory = estimator.crop, Memory()
+    mask = seed.cut(crop, around.frame, top)
+    others = _prepare(estimator, around)
+    if np.count_nonzero(mask := mask & ~crop.background) < MIN_CELLS:
+        return None
+    crop.set_mask(mask)
+    if last:
+        memory = Memory(previous=crop.from_camera(last.joints))
+        memory.previous[:, 3] = last.confidence
+    estimator.watch.lap("crop")
+    return _observe(estimator, estimator.estimate(memory, others))
+
+
+def _prepare(estimator: Estimator, around: Surroundings) -> np.ndarray:
+    """Mark a new crop's background, and give the other people in its coordinates."""
+    crop = estimator.crop
+    if around.background_mm is not None:
+        crop.background = crop.on_surface(
+            around.frame, around.background_mm, around.stride, SLACK_MM
+        )
+    return crop.from_camera(around.others)
+
+
+def _observe(estimator: Estimator, estimate: Estimate) -> Observation:
+    crop, sides_logit = estimator.crop, estimate.sides_logit
+    if estimator.model.verifier:
+        x, _, z = (estimate.joints[_LEFT, :3] - estimate.joints[_RIGHT, :3]).tolist()
+        sides_logit += FRONT_LOGIT * x / math.hypot(x, z, 5.0)
+    return Observation(
+        crop.to_camera(estimate.joints),
+        estimate.confidence,
+        estimate.seen,
+        sides_logit,
+        estimate.person_logit,
+        crop.centroid(),
+        crop.save(),
+        estimate.context,
+    )
+
+
+def _merit(observation: Observation) -> float:
+    logit = observation.person_logit
+    return observation.quality + (0.0 if math.isnan(logit) else 0.03 * min(logit, 6.0))
+
+
+def _other_tops(estimator: Estimator, frame: DepthFrame) -> list[np.ndarray]:
+    """Upright, and either end of the mask's long axis, but for the way that the crop is cut."""
+    crop = estimator.crop
+    variances, vectors = np.linalg.eigh(np.cov(crop.points[:2, : crop.count], bias=True))
+    axis, ray = vectors[:, -1] @ crop.axes[:2], crop.axes[2]
+    tops = [frame.up]
+    if variances[-1] > LEAST_SPREAD_CM**2:
+        turned = [
+            top for end in (axis, -axis) if (top := choose_top(frame.up, ray, end)) is not frame.up
+        ]
+        # People lie down, but seldom stand on their heads.
+        tops += [top for top in turned if top @ frame.up > -0.7]
+    return [top for top in tops if -top @ crop.axes[1] < 0.8 * np.linalg.norm(np.cross(top, ray))]

@@ -1,0 +1,213 @@
+"""Observe everyone in a frame: the known people on all threads, then the detector's candidates."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from depthforest.pose.crop import DepthFrame
+from depthforest.pose.estimator import Estimator, Profile
+from depthforest.pose.labelling import share_on_mask
+from depthforest.pose.model import BodyModel
+from depthforest.scene.detector import Detections
+from depthforest.scene.finder import PeopleFinder
+from depthforest.scene.model import CHEST, HEAD, PELVIS
+from depthforest.scene.seeds import Seed
+from depthforest.skeleton import JOINT
+from depthforest.stopwatch import Stopwatch
+from depthforest.tracking.observation import DOUBTFUL, Observation, Surroundings, acquire, follow
+from depthforest.tracking.track import FORGET_POSE_S, Track
+from depthforest.workers import WorkerPool
+
+MAX_PEOPLE = 6
+FRESH_S = 0.12
+"""After a longer gap the last skeleton is a poor guide, and it takes a second round to catch up."""
+LOST_LOGIT, TENTATIVE_LOGIT = -3.0, -1.5
+"""Below the first a followed person is not there; below the second a new one is clutter."""
+DETECTOR_SHARE = 0.35
+"""How much the detector's logit counts beside the verifier's."""
+ARRIVED_LOGIT, STILL_LOGIT, GIVEN_ROOM_LOGIT = 1.5, -1.5, -20.0
+"""For a candidate before the background, on a learned one, and on one that the user recorded."""
+CUT_OUT_LOGIT = 3.0
+"""With no verifier, for a frame's likeliest candidate if the background has been removed."""
+DOUBTFUL_A_FRAME, DOUBTFUL_AT_FIRST = 1, 6
+"""How many candidates that the detector doubts get a closer look."""
+OVERLAP, SAME_HEAD_M = 0.55, 0.1
+"""Two observations are of one person if they share this much of a mask, or a head."""
+_ENDS = [JOINT["pelvis"], JOINT["head"]]
+
+
+class Sighted(NamedTuple):
+    """An observation, and the track that it was followed from, if any."""
+
+    observation: Observation
+    track: Track | None
+
+
+class Observer:
+    """It changes no track, so that a frame can be looked at without being tracked."""
+
+    def __init__(
+        self,
+        model: BodyModel,
+        profile: Profile,
+        readout: str,
+        finder: PeopleFinder,
+        pool: WorkerPool,
+    ) -> None:
+        self._settings, self._finder, self._pool = (model, profile, readout), finder, pool
+        self._estimators: list[Estimator] = []
+        self.can_follow = model.in_rooms
+        self.effort = 1.0
+
+    def estimator(self, index: int) -> Estimator:
+        """Buffers that no other index shares."""
+        while len(self._estimators) <= index:
+            self._estimators.append(Estimator(*self._settings))
+        estimator = self._estimators[index]
+        estimator.effort = self.effort
+        estimator.watch.start()
+        return estimator
+
+    def follow(
+        self, frame: DepthFrame, tracks: Sequence[Track], now: float, watch: Stopwatch
+    ) -> list[Sighted]:
+        """Find each of `tracks` again from its last skeleton."""
+        if not (tracks and self.can_follow):
+            return []
+        estimators = [self.estimator(index) for index in range(len(tracks))]
+        shifts = [track.shift(now) for track in tracks]
+        ends = [t.last.joints[_ENDS] + shift for t, shift in zip(tracks, shifts, strict=True)]
+
+        def run(index: int) -> Observation | None:
+            estimator, track = estimators[index], tracks[index]
+            estimator.watch.start()
+            others = [e for e, t in zip(ends, tracks, strict=True) if t is not track and t.is_shown]
+            around, profile = self._surroundings(frame, others), estimator.profile
+            is_fresh = now - track.seen_at < FRESH_S
+            skipped = profile.first_stage if is_fresh and track.last.quality > DOUBTFUL else 0
+            seen = follow(estimator, around, track.last, shifts[index], track.lengths_cm, skipped)
+            for _ in range(profile.rounds - is_fresh):
+                seen = seen and (follow(estimator, around, seen, 0.0, track.lengths_cm) or seen)
+            return seen
+
+        observations = self._pool.each(run, len(tracks))
+        watch.merge([estimator.watch for estimator in estimators])
+        found = [
+            Sighted(seen, track)
+            for seen, track in zip(observations, tracks, strict=True)
+            if seen and seen.person_logit > LOST_LOGIT
+        ]
+        kept: list[Sighted] = []
+        for sighted in sorted(found, key=_claim) if len(found) > 1 else found:
+            if not any(_is_same(sighted.observation, other.observation) for other in kept):
+                kept.append(sighted)
+        return kept
+
+    def acquire(
+        self,
+        frame: DepthFrame,
+        detections: Detections,
+        known: Sequence[Sighted],
+        lost: Sequence[Track],
+        now: float | None,
+        watch: Stopwatch,
+    ) -> list[Sighted]:
+        """The candidates that may be people, apart from the `known` ones.
+
+        now: None for a look that is thorough, and that the finder does not remember.
+        """
+        finder, found = self._finder, [sighted.observation for sighted in known]
+        taken = [observation.trunk for observation in found]
+        sure = detections.trunks[detections.logits > 1]
+        doubtful = DOUBTFUL_AT_FIRST if now is None or finder.is_first_frame else DOUBTFUL_A_FRAME
+        for number, seed in enumerate(finder.seeds(detections, taken)):
+            if len(found) >= MAX_PEOPLE or (seed.logit < 0 and not doubtful):
+                break
+            on_room, before_room = finder.background.compare(seed.surface_mm)
+            prior = ARRIVED_LOGIT * max(2 * before_room - 1, 0.0)
+            if is_still := on_room > 0.6:
+                prior = GIVEN_ROOM_LOGIT if finder.background.is_given else STILL_LOGIT
+            if not self.can_follow and not number and detections.prepared.cut_out:
+                prior += CUT_OUT_LOGIT
+            if self._is_hopeless(seed, prior, before_room, now) or any(
+                share_on_mask(other.cut, seed.points) > OVERLAP + 0.25 for other in found
+            ):
+                continue
+            doubtful -= seed.logit < 0
+            others = [
+                t[[PELVIS, HEAD]]
+                for t in (*taken, *sure)
+                if math.dist(t[CHEST], seed.trunk[CHEST]) > 0.25
+            ]
+            around = self._surroundings(frame, others, use_background=not is_still)
+            watch.lap("people")
+            estimator = self.estimator(0)
+            seen = acquire(estimator, around, seed, _recent(lost, seed, now))
+            watch.merge([estimator.watch])
+            if seen:
+                own = (
+                    seen.person_logit + DETECTOR_SHARE * seed.logit
+                    if self.can_follow
+                    else seed.logit
+                )
+                seen = seen._replace(person_logit=own + prior)
+            if not seen or seen.person_logit < TENTATIVE_LOGIT:
+                if now is not None and self.can_follow:
+                    finder.reject(seed.trunk[CHEST], now)
+            elif not any(_is_same(seen, other) for other in found):
+                found.append(seen)
+                taken.append(seen.trunk)
+                if is_still and now is not None:
+                    finder.background.forget(finder.grid.volume_around(seen.joints))
+        return [Sighted(observation, None) for observation in found[len(known) :]]
+
+    def look(
+        self, depth_mm: np.ndarray, tracks: Sequence[Track]
+    ) -> tuple[DepthFrame, list[Observation]]:
+        """Everyone in a frame, with the sides that their tracks have."""
+        frame, detections = self._finder.look(depth_mm)
+        shown, watch = [track for track in tracks if track.is_shown], Stopwatch()
+        sighted = self.follow(frame, shown, shown[0].seen_at, watch) if shown else []
+        sighted += self.acquire(frame, detections, sighted, shown, None, watch)
+        return frame, [observation for observation, _ in sighted]
+
+    def _is_hopeless(self, seed: Seed, prior: float, before_room: float, now: float | None) -> bool:
+        if not self.can_follow:
+            return seed.logit + prior < TENTATIVE_LOGIT
+        is_known_clutter = now is not None and self._finder.was_rejected(seed, now)
+        return prior == GIVEN_ROOM_LOGIT or (
+            is_known_clutter and before_room < 0.5 and seed.logit < 3
+        )
+
+    def _surroundings(
+        self, frame: DepthFrame, others: list[np.ndarray], use_background: bool = True
+    ) -> Surroundings:
+        background = self._finder.background
+        room_mm = background.settled_mm if use_background and background.is_known else None
+        ends = np.concatenate(others) if others else np.zeros((0, 3))
+        return Surroundings(frame, ends, room_mm, self._finder.grid.stride)
+
+
+def _claim(sighted: Sighted) -> tuple[bool, float]:
+    """Of two tracks on one person, the one that was shown and moved least keeps them."""
+    observation, track = sighted
+    assert track
+    return not track.is_shown, math.dist(observation.joints[0], track.last.joints[0])
+
+
+def _is_same(one: Observation, other: Observation) -> bool:
+    if math.dist(one.centre.tolist(), other.centre.tolist()) > 1.2:
+        return False
+    head = JOINT["head"]
+    if math.dist(one.joints[head], other.joints[head]) < SAME_HEAD_M:
+        return True
+    return share_on_mask(other.cut, one.cut.surface_points()) > OVERLAP
+
+
+def _recent(lost: Sequence[Track], seed: Seed, now: float | None) -> Observation | None:
+    """The skeleton that a candidate had a moment ago, if it had one."""
+    recent = [t.last for t in lost if now is None or now - t.seen_at < FORGET_POSE_S]
+    gaps = [math.dist(last.centre, seed.centre) for last in recent]
+    return recent[int(np.argmin(gaps))] if gaps and min(gaps) < 0.4 else None

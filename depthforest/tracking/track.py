@@ -1,0 +1,137 @@
+"""One person over time: whether they are one, which way they face, and their fitted body."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from depthforest._numba import kernel
+from depthforest.body.fit import BodyFit
+from depthforest.body.rotations import joint_rotations
+from depthforest.camera import Camera, Floor
+from depthforest.skeleton import JOINT, JOINT_COUNT, MIRRORED_JOINTS, JointState
+from depthforest.tracking.observation import Observation
+
+FORGET_POSE_S = 0.4
+"""After a longer gap, the last pose says nothing of this one."""
+COAST_S, SPEED_LAG_S = 0.6, 0.15
+"""For how long a hidden person is taken to keep walking, and the lag of their velocity."""
+BELIEF_LAG_S, SIDES_LAG_S, MAX_LOGIT = 0.2, 0.6, 6.0
+SWAP_LOGIT = -0.4
+"""Left and right are exchanged when the belief in them falls to this."""
+WALKING_M_S, WALKING_LOGIT = (0.3, 0.7), 2.0
+"""People walk forwards: from the first speed this counts for the sides, and fully at the second."""
+MOVED_M = 0.15
+TRACKED_ABOVE, NOT_TRACKED_BELOW = 0.5, 0.1
+_NOT_TRACKED, _INFERRED, _TRACKED = map(int, JointState)
+_IS_SIDED = (np.arange(JOINT_COUNT) != MIRRORED_JOINTS).astype(np.float32)
+_LEFT, _RIGHT = JOINT["left_shoulder"], JOINT["right_shoulder"]
+
+
+class Pose(NamedTuple):
+    """The fields of a `Person`, in the camera frame."""
+
+    joints: np.ndarray
+    confidence: np.ndarray
+    states: np.ndarray
+    rotations: np.ndarray
+
+
+class Track:
+    def __init__(self, observation: Observation, now: float) -> None:
+        self.id = 0
+        """0 until this is first taken for a person."""
+        self.is_shown = False
+        self.last = observation
+        self.born_at = self.seen_at = self.shown_at = now
+        self.belief = self.best_belief = min(observation.person_logit, MAX_LOGIT)
+        """A running mean of the logits that this is a person, and the highest that it has been."""
+        self.has_moved = False
+        self.lengths_cm: np.ndarray | None = None
+        self._first_centre, self._velocity = observation.centre.tolist(), np.zeros(3)
+        self._sides_belief, self._observations = min(observation.sides_logit, MAX_LOGIT), 1
+        self._body, self._fitted_at = BodyFit(), -math.inf
+
+    def shift(self, now: float) -> np.ndarray:
+        """How far the person is expected to have moved since they were last seen."""
+        return self._velocity * min(now - self.seen_at, COAST_S)
+
+    def observe(self, observation: Observation, now: float, up: np.ndarray) -> None:
+        seconds, self.seen_at = max(now - self.seen_at, 1e-3), now
+        step = observation.joints[0] - self.last.joints[0]
+        self._velocity += -math.expm1(-seconds / SPEED_LAG_S) * (
+            step / max(seconds, 0.03) - self._velocity
+        )
+        self.has_moved |= math.dist(observation.centre.tolist(), self._first_centre) > MOVED_M
+        # A young track's beliefs are plain means, or its first frame would count for far too much.
+        self._observations += 1
+        share = max(-math.expm1(-seconds / BELIEF_LAG_S), 1 / self._observations)
+        self.belief += share * (_clipped(observation.person_logit) - self.belief)
+        self.best_belief = max(self.best_belief, self.belief)
+
+        share = max(-math.expm1(-seconds / SIDES_LAG_S), 1 / self._observations)
+        logit = _clipped(observation.sides_logit) + _walking_logit(
+            observation.joints, self._velocity, up
+        )
+        self._sides_belief += (1.0 if seconds > FORGET_POSE_S else share) * (
+            logit - self._sides_belief
+        )
+        if self._sides_belief < SWAP_LOGIT:
+            observation, self._sides_belief = observation.swapped(), -self._sides_belief
+            self._fitted_at = -math.inf
+        self.last = observation
+
+    def pose(self, camera: Camera, floor: Floor | None, smooth: bool) -> Pose:
+        """The last observation, with the body fitted to it. Call it once a frame."""
+        joints, seen = self.last.joints, self.last.seen
+        seconds, self._fitted_at = self.seen_at - self._fitted_at, self.seen_at
+        if smooth:
+            if seconds > FORGET_POSE_S:
+                self._body.restart()
+            joints, confidence, rotations = self._body.update(
+                joints, self.last.confidence, seen, floor, seconds
+            )
+            self.lengths_cm = (100 * self._body.lengths_m).clip(1).astype(np.float32)
+        else:
+            confidence, rotations = self.last.confidence.copy(), joint_rotations(joints)
+        confidence *= 1 - _IS_SIDED / (1 + math.exp(self._sides_belief + 1))
+        states = _states(joints, confidence, seen, camera.intrinsics, camera.width, camera.height)
+        return Pose(joints, confidence, states, rotations)
+
+
+def _clipped(logit: float) -> float:
+    return min(max(logit, -MAX_LOGIT), MAX_LOGIT)
+
+
+@kernel
+def _walking_logit(joints: np.ndarray, velocity: np.ndarray, up: np.ndarray) -> float:
+    """Above 0 for someone who moves over the floor the way that their chest points."""
+    ahead = width = 0.0
+    for i in range(3):
+        j, k = (i + 1) % 3, (i + 2) % 3
+        front = (joints[_LEFT, j] - joints[_RIGHT, j]) * up[k]
+        front -= (joints[_LEFT, k] - joints[_RIGHT, k]) * up[j]
+        ahead, width = ahead + front * velocity[i], width + front * front
+    speed = abs(ahead) / math.sqrt(width + 0.01)
+    share = min(max((speed - WALKING_M_S[0]) / (WALKING_M_S[1] - WALKING_M_S[0]), 0.0), 1.0)
+    return math.copysign(WALKING_LOGIT * share, ahead)
+
+
+@kernel
+def _states(
+    joints: np.ndarray,
+    confidence: np.ndarray,
+    seen: np.ndarray,
+    intrinsics: tuple[float, float, float, float],
+    width: int,
+    height: int,
+) -> np.ndarray:
+    fx, fy, cx, cy = intrinsics
+    states = np.full(JOINT_COUNT, _NOT_TRACKED, np.uint8)
+    for joint in range(JOINT_COUNT):
+        x, y, z = joints[joint, 0], joints[joint, 1], joints[joint, 2]
+        in_view = z > 0 and 0 <= fx * x / z + cx < width and 0 <= fy * y / z + cy < height
+        if in_view and confidence[joint] >= NOT_TRACKED_BELOW:
+            is_tracked = seen[joint] and confidence[joint] > TRACKED_ABOVE
+            states[joint] = _TRACKED if is_tracked else _INFERRED
+    return states
