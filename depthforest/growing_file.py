@@ -128,7 +128,7 @@ class ColumnFile:
     def flush(self) -> None:
         sizes = self._sizes_with_pending()
         if any(size + _MARGIN_BYTES > self._capacities.get(n, 0) for n, size in sizes.items()):
-            self._rewrite({n: 4 * (size * 3 // 8 + _MARGIN_BYTES) for n, size in sizes.items()})
+            self._rewrite({n: _with_room(size) for n, size in sizes.items()})
             return
         with self._path.open("r+b", buffering=0) as file:
             for name, data in self._pending.items():
@@ -164,6 +164,11 @@ class ColumnFile:
                 target.writelines(map(old.read, _block_sizes(size)))
         target.write(self._pending[name])
         target.writelines(map(bytes, _block_sizes(capacity - size - len(self._pending[name]))))
+
+
+def _with_room(size: int) -> int:
+    """Half as much again, as a multiple of four bytes so that every column stays aligned."""
+    return (size * 3 // 2 + 2 * _MARGIN_BYTES) // 4 * 4
 
 
 def _block_sizes(total: int) -> Iterator[int]:
