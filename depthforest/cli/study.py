@@ -24,6 +24,7 @@ Examples:
 )
 @click.option("--decimal", type=click.Choice(["point", "comma"]), help="[default: from the table]")
 @click.option("--trees", type=click.IntRange(2, 5000), help="[default: 200; 10 for a config]")
+@click.option("--rows", type=click.IntRange(20), help="Most rows of a table.  [default: 20000]")
 @click.option("--frames", type=click.IntRange(10), help="Most frames of a config.  [default: 3000]")
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0)
 @click.option("--threads", type=click.IntRange(1, 1024), default=1)

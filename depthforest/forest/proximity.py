@@ -48,10 +48,10 @@ def embedding(leaves: np.ndarray) -> np.ndarray:
     count = leaves.shape[1]
     if count < 3:
         raise DepthforestError(f"cannot embed {count} rows in a plane; give at least 3")
-    reached = _reached(leaves)
+    indicators = _leaf_indicators(leaves)
 
     def times(vector: np.ndarray) -> np.ndarray:
-        product = reached @ (reached.T @ (vector - vector.mean())) / len(leaves)
+        product = indicators @ (indicators.T @ (vector - vector.mean())) / len(leaves)
         # Adding the identity keeps the solver going when all the samples are alike.
         return product - product.mean() + vector
 
@@ -61,7 +61,7 @@ def embedding(leaves: np.ndarray) -> np.ndarray:
     return (axes * np.sqrt(np.maximum(sizes - 1, 0) / 2))[:, ::-1]
 
 
-def _reached(leaves: np.ndarray) -> sparse.csr_array:
+def _leaf_indicators(leaves: np.ndarray) -> sparse.csr_array:
     """(N, leaves) with a 1 for each leaf that a sample reaches."""
     starts = np.arange(0, leaves.size + 1, len(leaves))
     return sparse.csr_array((np.ones(leaves.size), leaves.T.ravel(), starts))
@@ -69,8 +69,8 @@ def _reached(leaves: np.ndarray) -> sparse.csr_array:
 
 def _shared_leaves(leaves: np.ndarray) -> Iterator[tuple[slice, sparse.csr_array]]:
     """How many leaves each two samples share, some rows at a time."""
-    reached, count = _reached(leaves), leaves.shape[1]
-    transposed, step = reached.T.tocsr(), max(CELLS_AT_ONCE // count, 1)
+    indicators, count = _leaf_indicators(leaves), leaves.shape[1]
+    transposed, step = indicators.T.tocsr(), max(CELLS_AT_ONCE // count, 1)
     for start in range(0, count, step):
         span = slice(start, start + step)
-        yield span, reached[span] @ transposed
+        yield span, indicators[span] @ transposed

@@ -1,4 +1,4 @@
-"""What a forest's own trees tell about it: error by trees, correlation and importance.
+"""Out-of-bag error, tree correlation and permutation importance (Breiman 2001).
 
 These take the trees' predictions, so they serve forests over patches and over tables alike.
 `truth` holds integer class numbers or float targets, and a prediction is (N, classes) shares or
@@ -31,8 +31,8 @@ def explained_variance(truth: np.ndarray, squared_error: float) -> float:
     return 1 - squared_error / variance if variance else np.nan
 
 
-class Tally:
-    """The average of trees that each predict some of the samples, such as those out of its bag."""
+class RunningMean:
+    """The mean prediction, and its error, as trees are added. A tree may skip samples."""
 
     def __init__(self, truth: np.ndarray, width: int) -> None:
         self._truth = truth
@@ -64,17 +64,17 @@ def out_of_bag(
     bags: Iterable[np.ndarray],
     truth: np.ndarray,
     width: int,
-) -> Tally:
-    """Tally `predict(tree, sample numbers)` over the samples outside each tree's (N,) bool bag."""
-    tally = Tally(truth, width)
+) -> RunningMean:
+    """Average `predict(tree, sample numbers)` over the samples outside each (N,) bool bag."""
+    mean = RunningMean(truth, width)
     for tree, bag in enumerate(bags):
         samples = np.flatnonzero(~bag)
-        tally.add(samples, predict(tree, samples))
-    return tally
+        mean.add(samples, predict(tree, samples))
+    return mean
 
 
-class Spread(NamedTuple):
-    """How the trees' residuals on unseen samples vary, alone and together.
+class TreeCorrelation(NamedTuple):
+    """The variance of the trees' residuals on unseen samples, and their correlation.
 
     A residual is a prediction less the truth; for classes, the shares less the one-hot class,
     with variances summed over the classes.
@@ -90,7 +90,7 @@ class Spread(NamedTuple):
     """`r s2 + (1 - r) s2 / T` for the same numbers of trees T."""
 
 
-def spread(members: Iterable[np.ndarray], truth: np.ndarray) -> Spread:
+def tree_correlation(members: Iterable[np.ndarray], truth: np.ndarray) -> TreeCorrelation:
     """Measure two or more trees from each one's predictions for the same samples."""
     total, variances, measured = np.zeros(()), [], []
     for count, predictions in enumerate(members, 1):
@@ -102,21 +102,28 @@ def spread(members: Iterable[np.ndarray], truth: np.ndarray) -> Spread:
     trees, s2 = len(variances), float(np.mean(variances))
     # The variance of a sum is that of its terms plus the covariances of all their pairs.
     r = (trees * measured[-1] - s2) / (trees - 1) / s2 if s2 else 1.0
-    return Spread(s2, r, measured, [r * s2 + (1 - r) * s2 / t for t in range(1, trees + 1)])
+    return TreeCorrelation(
+        s2, r, measured, [r * s2 + (1 - r) * s2 / t for t in range(1, trees + 1)]
+    )
 
 
-def permutation_importance(
+def permutation_losses(
     predict: Callable[[np.ndarray], np.ndarray],
     rows: np.ndarray,
     truth: np.ndarray,
     columns: Iterable[int],
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """(F,) rise in one tree's error when each of `columns` is shuffled (Breiman 2001)."""
-    rises, shuffled = np.zeros(rows.shape[1]), rows.copy()
-    plain = mean_error(truth, predict(rows))
+    """(F, N) rise in one tree's loss when each of `columns` is shuffled.
+
+    Each rise is shared equally by the row that got a value and the row that gave it.
+    """
+    rises, shuffled = np.zeros(rows.shape[::-1]), rows.copy()
+    unshuffled = losses(truth, predict(rows)).astype(float)
     for column in columns:
-        shuffled[:, column] = rng.permutation(rows[:, column])
-        rises[column] = mean_error(truth, predict(shuffled)) - plain
+        donors = rng.permutation(len(rows))
+        shuffled[:, column] = rows[donors, column]
+        rises[column] = (losses(truth, predict(shuffled)) - unshuffled) / 2
+        rises[column, donors] += rises[column].copy()
         shuffled[:, column] = rows[:, column]
     return rises

@@ -1,8 +1,6 @@
 """A study's figures as SVG pictures."""
 
-import io
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import matplotlib
@@ -11,35 +9,18 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
+from depthforest.reports.svg import BLUE, GREY, ORANGE
 from depthforest.skeleton import PART
 from depthforest.study.figures import Figures
 
-BLUE, ORANGE, GREY = "#2467a8", "#d9730d", "#9aa3ad"
 MAX_BARS = 25
-RIVALS = {
+MAX_LINES = 6
+METHODS = {
     "single_tree": "Single tree",
     "bagging": "Plain bagging",
     "adaboost": "AdaBoost",
     "forest": "Forest",
 }
-_STYLE: Any = {
-    "text.parse_math": False,  # a column may be named "$ to $"
-    "svg.fonttype": "none",  # the browser has fonts for every script
-    "svg.hashsalt": "depthforest",
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "legend.frameon": False,
-}
-
-
-def svg(draw: Callable[..., None], *arguments: Any) -> bytes:
-    """The picture that `draw(figure, *arguments)` makes."""
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure, buffer = Figure((8, 3.8), layout="constrained"), io.BytesIO()
-        draw(figure, *arguments)
-        figure.savefig(buffer, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
-    return buffer.getvalue()
 
 
 def _short(names: Sequence[str]) -> list[str]:
@@ -74,10 +55,10 @@ def correlation(figure: Figure, spread: Figures) -> None:
     axes.legend()
 
 
-def comparison(figure: Figure, rivals: Figures, error: str) -> None:
+def comparison(figure: Figure, errors: Figures, error: str) -> None:
     figure.set_figheight(2.3)
-    axes, values = figure.subplots(), [rivals[key] for key in RIVALS]
-    bars = axes.barh(list(RIVALS.values()), [v or 0 for v in values], color=[GREY] * 3 + [BLUE])
+    axes, values = figure.subplots(), [errors[key] for key in METHODS]
+    bars = axes.barh(list(METHODS.values()), [v or 0 for v in values], color=[GREY] * 3 + [BLUE])
     labels = ["no better than chance" if v is None else f"{v:.4g}" for v in values]
     axes.bar_label(bars, labels, padding=4)
     axes.set(xlabel=f"{error}, on the test rows", ylim=(3.6, -0.6))
@@ -88,11 +69,42 @@ def importances(figure: Figure, columns: list[Figures]) -> None:
     shown = columns[:MAX_BARS]
     figure.set_figheight(1 + 0.24 * len(shown))
     left, right = figure.subplots(1, 2, sharey=True)
-    left.barh(range(len(shown)), [c["permutation_importance"] for c in shown], color=BLUE)
-    right.barh(range(len(shown)), [c["impurity_importance"] for c in shown], color=ORANGE)
+    for axes, kind, colour in ((left, "permutation", BLUE), (right, "impurity", ORANGE)):
+        values = [column[f"{kind}_importance"] for column in shown]
+        errors = np.array([column.get(f"{kind}_standard_error") for column in shown], float)
+        axes.barh(range(len(shown)), values, xerr=2 * errors, capsize=2, color=colour)
     left.set_yticks(range(len(shown)), _short([column["name"] for column in shown]))
     left.set(xlabel="Rise in out-of-bag error when shuffled", ylim=(len(shown) - 0.4, -0.6))
     right.set(xlabel="Share of the drop in impurity")
+
+
+def partial_dependence(figure: Figure, study: Figures) -> None:
+    curves, classes = study["partial_dependence"], study["classes"]
+    across = min(len(curves), 3)
+    down = -(-len(curves) // across)
+    figure.set_figheight(0.6 + 2.4 * down)
+    panels = figure.subplots(down, across, sharey=True, squeeze=False).ravel()
+    # Of many classes, draw those whose probability moves most.
+    swings = np.max([np.ptp(curve["predicted"], axis=0) for curve in curves], axis=0)
+    shown = np.sort(np.argsort(-swings, kind="stable")[:MAX_LINES])
+    categories = {column["name"]: column["categories"] for column in study["columns"]}
+    for axes, curve in zip(panels, curves, strict=False):
+        values, predicted = curve["values"], np.array(curve["predicted"])[:, shown]
+        if levels := categories[curve["column"]]:
+            lines = axes.plot(predicted, "o")
+            names = _short([levels[int(value)] for value in values])
+            axes.set_xticks(range(len(names)), names, rotation=45, ha="right", size=8)
+            axes.margins(x=0.15)
+        else:
+            lines = axes.plot(values, predicted, ".-")
+        axes.set_xlabel(_short([curve["column"]])[0])
+    for axes in panels[len(curves) :]:
+        axes.set_axis_off()
+    for axes in panels[::across]:
+        axes.set_ylabel("Probability" if classes else _short([study["target"]])[0])
+    if classes:
+        names = _short([classes[index] for index in shown])
+        figure.legend(lines, names, loc="outside upper center", ncols=3)
 
 
 def observed(figure: Figure, truth: list[float], predicted: list[float], target: str) -> None:

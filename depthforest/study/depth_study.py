@@ -11,7 +11,7 @@ from depthforest.forest.image.forest import Forest
 from depthforest.forest.image.growing import Grower
 from depthforest.forest.image.levels import Levels
 from depthforest.forest.image.patches import LocalShards, Patches
-from depthforest.forest.statistics import Tally, mean_error
+from depthforest.forest.statistics import RunningMean, mean_error
 from depthforest.skeleton import PART_COUNT
 from depthforest.study.figures import Figures, by_trees, curve
 from depthforest.study.probes import probe_figures
@@ -26,11 +26,11 @@ CANDIDATE_FACTORS = (1 / 16, 1 / 4, 1, 2)
 CANDIDATE_TREES = 3
 
 
-class _Trial:
-    """A forest's view of the measured training pixels and of the test pixels.
+class _Evaluation:
+    """The leaves that the measured training pixels and the test pixels reach in a forest.
 
-    Each tree's inner nodes get the class shares of the leaves below them, weighed by their
-    training pixels, so that a tree can be cut short without growing it again.
+    Each tree's inner nodes get the class shares of the leaves below them, weighted by their
+    training pixels, so that a tree can be truncated without growing it again.
     """
 
     def __init__(self, forest: Forest, training: Patches, test: Patches) -> None:
@@ -53,7 +53,7 @@ class _Trial:
         totals = self.totals[tree][self.levels[tree].cut_at(depth)]
         return totals / totals.sum(axis=1, keepdims=True)
 
-    def out_of_bag(self, trees: int, depth: int) -> Tally:
+    def out_of_bag(self, trees: int, depth: int) -> RunningMean:
         """A pixel is out of a tree's bag when its whole image is."""
 
         def predict(tree: int, samples: np.ndarray) -> np.ndarray:
@@ -91,14 +91,18 @@ def study_depth(config: TrainConfig, frames: int, trees: int, seed: int, threads
         return Forest.join([grower.grow([config.seed, seed, tree]) for tree in numbers])
 
     forest = grow(stage.candidates, trees)
-    trial = _Trial(forest, measured, test)
+    evaluation = _Evaluation(forest, measured, test)
     by_candidates = []
     for count in counts:
-        other = trial if count == stage.candidates else _Trial(grow(count, few), measured, test)
+        other = (
+            evaluation
+            if count == stage.candidates
+            else _Evaluation(grow(count, few), measured, test)
+        )
         by_candidates.append(other.errors(few, other.depth))
-    depths = range(1, max(trial.depth, 1) + 1)
-    by_depth = [trial.errors(trees, depth) for depth in depths]
-    out_of_bag = trial.out_of_bag(trees, trial.depth)
+    depths = range(1, max(evaluation.depth, 1) + 1)
+    by_depth = [evaluation.errors(trees, depth) for depth in depths]
+    out_of_bag = evaluation.out_of_bag(trees, evaluation.depth)
     return {
         "task": "depth",
         "training_frames": frames,
@@ -108,8 +112,8 @@ def study_depth(config: TrainConfig, frames: int, trees: int, seed: int, threads
         "test_error": by_depth[-1][1],
         "candidates": {**curve(counts, *np.transpose(by_candidates).tolist()), "trees": few},
         "depth": curve(depths, *np.transpose(by_depth).tolist()),
-        **by_trees(out_of_bag, trial.members(trees, trial.depth), test.labels),
-        **probe_figures(forest.trees.tests, trial.levels, trial.totals),
+        **by_trees(out_of_bag, evaluation.members(trees, evaluation.depth), test.labels),
+        **probe_figures(forest.trees.tests, evaluation.levels, evaluation.totals),
     }
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from depthforest.forest.statistics import Tally, spread
+from depthforest.forest.statistics import RunningMean, tree_correlation
 
 Figures = dict[str, Any]
 VERSION = 1
@@ -22,16 +22,16 @@ def curve(
     return {"counts": counts, "out_of_bag": out_of_bag, "test": test, "best": best}
 
 
-def by_trees(out_of_bag: Tally, members: Iterable[np.ndarray], truth: np.ndarray) -> Figures:
+def by_trees(out_of_bag: RunningMean, members: Iterable[np.ndarray], truth: np.ndarray) -> Figures:
     """The curves against the number of trees, from each tree's predictions for test samples."""
-    test = Tally(truth, out_of_bag.predictions.shape[1])
+    test = RunningMean(truth, out_of_bag.predictions.shape[1])
 
-    def tallied(predictions: np.ndarray) -> np.ndarray:
+    def recorded(predictions: np.ndarray) -> np.ndarray:
         test.add(slice(None), predictions)
         return predictions
 
-    correlation = spread(map(tallied, members), truth)._asdict()
-    # Ten trees leave out 99% of the samples. Fewer may look good by the luck of which they do.
+    correlation = tree_correlation(map(recorded, members), truth)._asdict()
+    # Ten trees leave out 99% of the samples. With fewer, a low error may be chance.
     count = len(test.errors)
     trees = curve(range(1, count + 1), out_of_bag.errors, test.errors, min(count, 10) - 1)
     is_above = ~(np.array(out_of_bag.errors) <= (1 + ENOUGH) * out_of_bag.errors[-1])
@@ -39,16 +39,3 @@ def by_trees(out_of_bag: Tally, members: Iterable[np.ndarray], truth: np.ndarray
     # A curve that is still falling is near its last value too.
     trees["enough"] = enough if count >= max(2 * enough, 20) else None
     return {"trees": trees, "correlation": correlation}
-
-
-def plain(value: Any) -> Any:
-    """Figures as JSON holds them: lists for arrays, seven digits, and None for NaN."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(plain, value))
-    if isinstance(value, float):
-        return float(f"{value:.7g}") if np.isfinite(value) else None
-    return value

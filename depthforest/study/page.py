@@ -1,10 +1,11 @@
-"""A study's figures as one HTML page, which loads nothing and runs nothing."""
+"""A study's figures as one HTML page."""
 
-from base64 import b64encode
 from collections.abc import Iterable, Iterator, Sequence
-from html import escape
+from itertools import product
 from typing import Any
 
+from depthforest.reports import html
+from depthforest.reports.svg import svg
 from depthforest.study import charts
 from depthforest.study.figures import ENOUGH, Figures
 
@@ -13,22 +14,6 @@ ERRORS = {
     "regression": "Mean squared error",
     "depth": "Share of wrong part labels",
 }
-_HEAD = """<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy"
-  content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<link rel="icon" href="data:,">
-<style>
-body { font: 16px/1.5 system-ui, sans-serif; color: #1c2530; background: white;
-  max-width: 52rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }
-h2 { margin: 2.5rem 0 0.3rem; font-size: 1.25rem }
-img { max-width: 100%; display: block }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums }
-th, td { text-align: left; padding: 0.2rem 1.2rem 0.2rem 0; border-bottom: 1px solid #dde1e6 }
-summary { cursor: pointer; color: #2467a8 }
-</style>"""
 
 
 def summary(study: Figures) -> dict[str, Any]:
@@ -47,16 +32,15 @@ def summary(study: Figures) -> dict[str, Any]:
         lines["Variance explained, out of bag"] = f"{study['explained_variance']:.1%}"
     lines["Tree variance s2"] = study["correlation"]["variance"]
     lines["Tree correlation r"] = study["correlation"]["correlation"]
-    return {name: _text(value) for name, value in lines.items()}
+    return {name: html.text(value) for name, value in lines.items()}
 
 
 def page(study: Figures) -> str:
-    title = escape(f"{study.get('target', 'Body parts')} in {study['source']}: a forest study")
-    notes = [f"<p>{escape(note)}</p>" for note in study.get("notes", ())]
-    head = [_HEAD, f"<title>{title}</title>", f"<h1>{title}</h1>"]
+    title = f"{study.get('target', 'Body parts')} in {study['source']}: a forest study"
+    notes = map(html.paragraph, study.get("notes", ()))
     sections = _depth_sections(study) if study["task"] == "depth" else _table_sections(study)
-    overview = _table(("Figure", "Value"), summary(study).items())
-    return "\n".join([*head, overview, *notes, *sections, "</html>\n"])
+    overview = html.table(("Figure", "Value"), summary(study).items())
+    return html.document(title, [overview, *notes, *sections])
 
 
 def _table_sections(study: Figures) -> Iterator[str]:
@@ -76,32 +60,47 @@ def _table_sections(study: Figures) -> Iterator[str]:
         f"weaker. The rest of this page is about the forest with {best}.",
     )
     if study["classes"]:
-        picture = charts.svg(charts.confusion, study["confusion"], study["classes"])
+        picture = svg(charts.confusion, study["confusion"], study["classes"])
         yield _section("Confusion matrix", "Test rows, shaded by share of their class.", picture)
     else:
-        picture = charts.svg(
-            charts.observed, study["observed"], study["predicted"], study["target"]
-        )
+        picture = svg(charts.observed, study["observed"], study["predicted"], study["target"])
         yield _section("Observed against predicted", "Each dot is a test row.", picture)
     columns = sorted(study["columns"], key=lambda column: -column["permutation_importance"])
     yield _section(
         "Importance of the columns",
         "Shuffling a column that does not matter costs nothing. Impurity also credits noise, "
-        "most of all in columns with many values.",
-        charts.svg(charts.importances, columns),
-        ("Column", "Holds", "Missing", "Permutation", "Impurity"),
+        "most of all in columns with many values. The bars reach two standard errors each way: "
+        "over the rows for shuffling, and over the trees for impurity.",
+        svg(charts.importances, columns),
+        (
+            "Column",
+            "Holds",
+            "Missing",
+            "Permutation",
+            "Standard error",
+            "Impurity",
+            "Standard error",
+        ),
         map(_column_row, columns),
     )
+    if "partial_dependence" in study:
+        yield _section(
+            "Partial dependence",
+            "The mean prediction when one column is set to each value and the others stay as they "
+            "are. It shows what the forest does, not what causes what, and it is unreliable for "
+            "columns that are strongly correlated.",
+            svg(charts.partial_dependence, study),
+        )
     yield _correlation(study)
     yield _section(
         "Beside other methods",
         "Plain bagging lets each node choose among all the columns. AdaBoost is scikit-learn's, "
         "with its default trees, as many as the forest has, and medians for missing values.",
-        charts.svg(charts.comparison, study["comparison"], error),
+        svg(charts.comparison, study["comparison"], error),
     )
     if "regions" in study:
         text = "What the forest predicts everywhere, under the training rows."
-        yield _section("Decision regions", text, charts.svg(charts.regions, study))
+        yield _section("Decision regions", text, svg(charts.regions, study))
 
 
 def _depth_sections(study: Figures) -> Iterator[str]:
@@ -114,7 +113,7 @@ def _depth_sections(study: Figures) -> Iterator[str]:
         "is labelled only by the third of the trees that never saw its image, which is why the "
         "test error is lower.",
     )
-    text = "The same trees, cut short. With more frames, deeper levels go on paying."
+    text = "The same trees, truncated. With more frames, deeper levels keep lowering the error."
     yield _curve(study, "depth", "Depth", text)
     text = f"Each point is a forest of {study['candidates']['trees']} trees."
     yield _curve(study, "candidates", "Candidates a node", text)
@@ -123,7 +122,7 @@ def _depth_sections(study: Figures) -> Iterator[str]:
         "For a pixel in the middle of the blue part, each dot is a probe, and its area is its "
         "share of the information gained on that part. The person faces you. The rest comes "
         "from weaker probes, and from context such as the pixel's height.",
-        charts.svg(charts.probes, study["probes"], study["body"]),
+        svg(charts.probes, study["probes"], study["body"]),
         ("Part", "Best probe (cm right, cm down)", "Share of the dots", "Share of context"),
         map(_probe_row, study["probes"], study["probes"].values()),
     )
@@ -132,19 +131,20 @@ def _depth_sections(study: Figures) -> Iterator[str]:
 
 def _column_row(column: Figures) -> Sequence[Any]:
     holds = f"{len(column['categories'])} categories" if column["categories"] else "numbers"
-    importances = column["permutation_importance"], column["impurity_importance"]
+    keys = product(("permutation", "impurity"), ("importance", "standard_error"))
+    importances = (column.get(f"{kind}_{figure}") for kind, figure in keys)
     return column["name"], holds, column["missing"], *importances
 
 
 def _probe_row(name: str, part: Figures) -> Sequence[Any]:
-    best = ", ".join(map(_text, part["offsets_cm"][0])) if part["shares"] else None
+    best = ", ".join(map(html.text, part["offsets_cm"][0])) if part["shares"] else None
     return name, best, sum(part["shares"]), part["context_share"]
 
 
 def _curve(study: Figures, key: str, setting: str, text: str) -> str:
     curve = study[key]
     rows = list(zip(curve["counts"], curve["out_of_bag"], curve["test"], strict=True))
-    picture = charts.svg(charts.errors, curve, setting, ERRORS[study["task"]])
+    picture = svg(charts.errors, curve, setting, ERRORS[study["task"]])
     heads = setting, "Out of bag", "Test"
     return _section(f"Error against {setting.lower()}", text, picture, heads, rows)
 
@@ -157,9 +157,9 @@ def _correlation(study: Figures) -> str:
     return _section(
         "Tree variance and correlation",
         f"On the test data, one tree's residuals (its {residual}) have variance s² = "
-        f"{_text(spread['variance'])}, and two trees' have correlation r = "
-        f"{_text(spread['correlation'])}. Averaging removes only the uncorrelated part.",
-        charts.svg(charts.correlation, spread),
+        f"{html.text(spread['variance'])}, and two trees' have correlation r = "
+        f"{html.text(spread['correlation'])}. Averaging removes only the uncorrelated part.",
+        svg(charts.correlation, spread),
     )
 
 
@@ -170,16 +170,7 @@ def _section(
     heads: Sequence[str] = (),
     rows: Iterable[Sequence[Any]] = (),
 ) -> str:
-    source = f"data:image/svg+xml;base64,{b64encode(picture).decode()}"
-    numbers = f"<details><summary>Numbers</summary>{_table(heads, rows)}</details>" if heads else ""
-    return f'<h2>{title}</h2>\n<p>{escape(text)}</p>\n<img alt="{title}" src="{source}">{numbers}'
-
-
-def _table(heads: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-    lines = ["".join(f"<th>{escape(head)}</th>" for head in heads)]
-    lines += ["".join(f"<td>{escape(_text(cell))}</td>" for cell in row) for row in rows]
-    return "<table>\n" + "".join(f"<tr>{line}</tr>\n" for line in lines) + "</table>"
-
-
-def _text(value: Any) -> str:
-    return "none" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
+    parts = [html.heading(title), html.paragraph(text), html.picture(picture, title)]
+    if heads:
+        parts.append(html.details("Numbers", html.table(heads, rows)))
+    return "\n".join(parts)

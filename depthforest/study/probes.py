@@ -1,4 +1,4 @@
-"""Which probe offsets tell each body part from the rest."""
+"""The information that each probe offset gains about each body part."""
 
 from collections.abc import Sequence
 

@@ -1,13 +1,17 @@
-"""What `depthforest study` does: check everything, measure, write."""
+"""`depthforest study`: check the options, measure the forests, and write the report."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Any
 
+from tqdm import tqdm
+
+from depthforest._numba.cache import compile_notice
 from depthforest.archive import written_whole
 from depthforest.errors import DepthforestError, import_extra
-from depthforest.study.figures import VERSION, Figures, plain
-from depthforest.study.table import read_table
+from depthforest.reports.files import check_outputs, to_json_types
+from depthforest.study.figures import VERSION, Figures
 
 TABLE_TREES, DEPTH_TREES, DEPTH_FRAMES = 200, 10, 3000
 MAX_DEPTH_TREES = 64
@@ -30,13 +34,7 @@ def study(
     if out.suffix.lower() != ".html":
         raise DepthforestError(f"{out} is no name for a report; end it in .html")
     json_out = out.with_suffix(".json")
-    for path in filter(Path.exists, (out, json_out)):
-        if path.is_dir() or (source.exists() and path.samefile(source)):
-            raise DepthforestError(f"{path} is a folder or the input; choose another --out")
-        if not overwrite:
-            raise DepthforestError(
-                f"{path} already exists; choose another --out or add --overwrite"
-            )
+    check_outputs((out, json_out), [source], overwrite)
     import_extra("matplotlib", "plots")
     from depthforest.study.page import page, summary
 
@@ -44,13 +42,32 @@ def study(
     # The scratch files come first, so that a folder that cannot be written wastes no study.
     with written_whole(out) as scratch:
         scratch.touch()
-        figures = measure(source, trees, frames, seed, threads, reading)
-        figures = plain({"version": VERSION, "source": source.name, "seed": seed, **figures})
+        try:
+            with compile_notice(lambda text: tqdm.write(f"depthforest: {text}", sys.stderr)):
+                figures = measure(source, trees, frames, seed, threads, reading)
+        except MemoryError as error:
+            cure = "lower --trees, and --rows or --frames"
+            raise DepthforestError(f"the study of {source} ran out of memory; {cure}") from error
+        figures = to_json_types(
+            {"version": VERSION, "source": source.name, "seed": seed, **figures}
+        )
         with written_whole(json_out) as json_scratch:
             json_scratch.write_text(json.dumps(figures, allow_nan=False), encoding="utf-8")
         scratch.write_text(page(figures), encoding="utf-8", errors="replace")
     lines = [f"{name:42}{value}" for name, value in summary(figures).items()]
     return "\n".join([*figures.get("notes", ()), *lines, f"Wrote {out} and {json_out}"])
+
+
+def load_table(source: Path, **reading: Any) -> Any:
+    """`read_table`, with Arrow set up for a command that is short of memory."""
+    arrow = import_extra("pyarrow", "tables")
+    # Arrow's own allocator keeps what is freed, and reserves more than a capped process may.
+    arrow.set_memory_pool(arrow.system_memory_pool())
+    from depthforest.study.table import read_table
+
+    table = read_table(source, **reading)
+    arrow.system_memory_pool().release_unused()
+    return table
 
 
 def _table_figures(
@@ -60,8 +77,8 @@ def _table_figures(
         raise DepthforestError("--frames is for a training config; leave it out for a table")
     if not reading.get("target"):
         raise DepthforestError(f"say which column of {source} to predict: add --target COLUMN")
+    table = load_table(source, seed=seed, **reading)
     import_extra("sklearn", "tables")
-    table = read_table(source, **reading)
     from depthforest.study.table_study import study_table
 
     return study_table(table, trees or TABLE_TREES, seed, threads)
@@ -77,7 +94,8 @@ def _depth_figures(
 
     if any(reading.values()):
         raise DepthforestError(
-            "--target, --task, --decimal, --ignore and --category are for a table; leave them out"
+            "--target, --task, --decimal, --ignore, --category and --rows are for a table; "
+            "leave them out"
         )
     config = read_with_data(TrainConfig, source)
     most = min(MAX_DEPTH_TREES, MAX_NODES // (2 * config.stages[0].leaves))

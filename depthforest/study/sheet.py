@@ -1,136 +1,223 @@
-"""The cells of a CSV file: find its separator and its header, and check its rows."""
+"""The cells of a CSV file: find its separator and its header, and check its rows.
+
+Apache Arrow parses the rows and holds the cells. It has no line numbers and takes only rows of
+one length, so the standard `csv` module finds the header, locates a row for a message, and pads
+or trims a ragged file.
+"""
 
 import csv
 import io
 import re
-import unicodedata
 from collections.abc import Iterator
 from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
 from depthforest.errors import DepthforestError
+from depthforest.study.cells import mask, raw_bytes, tidy, tidy_texts
 
 MAX_BYTES = 100_000_000
 MAX_COLUMNS = 5000
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 50
-_INVISIBLE = re.compile("[\u200b\ufeff\ufffe\uffff]")
-_SPACES = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
+BLOCK_BYTES = 2**20
+"""Arrow parses this much at a time, and no row may be longer."""
 _TOTAL = re.compile(r"((grand |sub-?)?totals?|sum|average):?", re.IGNORECASE)
+
+
+class Header(NamedTuple):
+    separator: str
+    line: int
+    names: list[str]
 
 
 class Sheet(NamedTuple):
     path: Path
-    separator: str
-    columns: dict[str, tuple[str, ...]]
-    lines: list[int]
-    """Where each row is in the file."""
+    header: Header
+    columns: dict[str, pa.ChunkedArray]
+    is_data: np.ndarray
+    """For each row below the header, whether it is in `columns`."""
     notes: list[str]
     """What was left out."""
 
     def name(self, wanted: str) -> str:
         """The column that the user means."""
-        alike = [name for name in self.columns if name.casefold() == tidy(wanted).casefold()]
-        if tidy(wanted) in alike or len(alike) == 1:
-            return tidy(wanted) if tidy(wanted) in alike else alike[0]
+        [tidied] = tidy_texts([wanted])
+        alike = [name for name in self.columns if name.casefold() == tidied.casefold()]
+        if tidied in alike or len(alike) == 1:
+            return tidied if tidied in alike else alike[0]
         raise _no_such_column(self.path, wanted, list(self.columns))
 
-
-def tidy(cell: str) -> str:
-    """Text as it looks: without the differences that no one can see."""
-    if cell.isascii() and cell.isprintable() and " " not in cell:
-        return cell
-    return _SPACES.sub(" ", _INVISIBLE.sub("", unicodedata.normalize("NFC", cell))).strip()
+    def line(self, row: int) -> int:
+        """Where a row of `columns` is in the file."""
+        index = int(np.flatnonzero(self.is_data)[row])
+        return next(islice(_rows_below(self.path, self.header), index, None))[0]
 
 
 def read_sheet(path: Path, target: str) -> Sheet:
     """The header is the fullest of the first rows that names `target`."""
-    text = _read_text(path)
-    separator, header_line, header = _find_header(path, text, tidy(target))
-    named = [name for name in header if name]
-    if len(header) > MAX_COLUMNS:
-        raise DepthforestError(f"{path} has over {MAX_COLUMNS} columns; keep fewer")
-    if twice := [name for name in named if named.count(name) > 1]:
-        raise DepthforestError(f"{path} has two columns named {twice[0]!r}; rename one")
-
-    width = max(index for index, name in enumerate(header) if name) + 1
-    lines, rows, notes = [], [], []
-    for line, row in _rows(path, text, separator, strict=True):
-        if line <= header_line or row == header:
-            continue
-        if len(row) < width or any(row[len(header) :]):
-            cure = (
-                "complete or delete it" if len(row) < width else f"quote cells with {separator!r}"
-            )
-            raise DepthforestError(
-                f"{path} line {line} has {len(row)} cells, and the header {width}; {cure}"
-            )
-        lines.append(line)
-        rows.append(row + [""] * (len(header) - len(row)))
-    if not rows:
-        raise DepthforestError(f"{path} has a header and no rows; add the data")
-    for cell, *above in zip(rows[-1], *rows[:-1], strict=False):
-        if above and _TOTAL.fullmatch(cell) and cell not in above:
-            notes.append(f"Line {lines.pop()} ({cell}) is left out as a row of totals.")
-            rows.pop()
-            break
-
-    columns = {}
-    for index, (name, cells) in enumerate(zip(header, zip(*rows, strict=False), strict=False)):
-        if name:
-            columns[name] = cells
-        elif any(cells):
-            notes.append(f"Column {index + 1} has no name and is left out.")
-    return Sheet(path, separator, columns, lines, notes)
-
-
-def _read_text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise DepthforestError(f"{path} is over 100 MB; study a sample of its rows")
-        text = path.read_text(encoding="utf-8-sig")
+        header = _find_header(path, *tidy_texts([target]))
+        cells, is_data = _read_cells(path, header)
     except OSError as error:
         raise DepthforestError(f"cannot read {path}: {error.strerror}; give a CSV file") from error
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
-        raise DepthforestError(f'{path} is not UTF-8 text; save it as "CSV UTF-8"')
-    return text
+    except UnicodeDecodeError as error:
+        raise _not_text(path) from error
+    if not len(cells):
+        raise DepthforestError(f"{path} has a header and no rows; add the data")
+
+    sheet = Sheet(path, header, {}, is_data, [])
+    for column in cells.columns if len(cells) > 1 else ():
+        last = column[-1].as_py()
+        if _TOTAL.fullmatch(last) and pc.index(column, last).as_py() == len(cells) - 1:
+            sheet.notes.append(f"Line {sheet.line(-1)} ({last}) is left out as a row of totals.")
+            cells = cells[:-1]
+            break
+    for index, (name, column) in enumerate(zip(header.names, cells.columns, strict=True)):
+        if name:
+            sheet.columns[name] = column
+        elif pc.any(pc.not_equal(column, "")).as_py():
+            sheet.notes.append(f"Column {index + 1} has no name and is left out.")
+    return sheet
 
 
-def _rows(path: Path, text: str, separator: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
-    """The rows that hold something, each with its first line."""
-    reader = csv.reader(
-        io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict
-    )
-    line = 1
+def _read_cells(path: Path, header: Header) -> tuple[pa.Table, np.ndarray]:
     try:
-        for row in reader:
-            if any(cells := list(map(tidy, row))):
-                yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        if strict:
-            raise DepthforestError(f"{path} line {line}: {error}; check its quotes") from error
+        with path.open(encoding="utf-8-sig") as file:
+            reader = csv.reader(file, delimiter=header.separator, skipinitialspace=True)
+            while reader.line_num < header.line:
+                next(reader)
+        if read := _parse(pa.OSFile(str(path)), header, skip=reader.line_num):
+            return read
+    except pa.ArrowInvalid:
+        pass  # `_regular` repairs the rows, or says what is wrong with them.
+    try:
+        return _parse(pa.BufferReader(_regular(path, header)), header)  # type: ignore[return-value]
+    except pa.ArrowInvalid as error:
+        raise DepthforestError(f"{path} has a row of over 1 MB; shorten its cells") from error
 
 
-def _find_header(path: Path, text: str, target: str) -> tuple[str, int, list[str]]:
+def _parse(
+    file: pa.NativeFile, header: Header, skip: int = 0
+) -> tuple[pa.Table, np.ndarray] | None:
+    """The tidied cells without blank rows and repeated headers, and which rows those are.
+
+    None if a quote is in doubt: Arrow takes one after a space as text, and lets an open one
+    swallow the lines that follow.
+    """
+    names = [str(index) for index in range(len(header.names))]
+    schema = pa.schema(dict.fromkeys(names, pa.string()))
+    # Each block of each column costs a few calls, so wide tables take larger blocks.
+    block = BLOCK_BYTES * (1 + len(names) // 200)
+    batches, is_data = [], [np.zeros(0, bool)]
+    with file:
+        for batch in arrow_csv.open_csv(
+            file,
+            arrow_csv.ReadOptions(
+                use_threads=False, block_size=block, skip_rows=skip, column_names=names
+            ),
+            arrow_csv.ParseOptions(delimiter=header.separator, newlines_in_values=True),
+            arrow_csv.ConvertOptions(column_types=schema),
+        ):
+            if skip and any(map(_has_doubtful_quote, batch.columns)):
+                return None
+            columns = list(map(tidy, batch.columns))
+            kept = ~_rows_equal(columns, header.names) & ~_rows_equal(columns, [""] * len(names))
+            batch = pa.record_batch(columns, schema)
+            batches.append(batch if kept.all() else batch.filter(kept))
+            is_data.append(kept)
+    return pa.Table.from_batches(batches, schema), np.concatenate(is_data)
+
+
+def _has_doubtful_quote(cells: pa.Array) -> bool:
+    text = raw_bytes(cells)
+    return any(sign in text for sign in (b"\0", b"\r", b"\n", b' "'))
+
+
+def _rows_equal(columns: list[pa.Array], row: list[str]) -> np.ndarray:
+    equal = np.ones(len(columns[0]), bool)
+    for column, cell in zip(columns, row, strict=True):
+        if equal.any():
+            equal &= mask(pc.equal(column, cell))
+    return equal
+
+
+def _regular(path: Path, header: Header) -> memoryview:
+    """The rows below the header as CSV text in which all have the header's length."""
+    count = len(header.names)
+    needed = max(index for index, name in enumerate(header.names) if name) + 1
+    text = io.TextIOWrapper(io.BytesIO(), "utf-8", newline="")
+    writer = csv.writer(text, delimiter=header.separator)
+    for line, row in _rows_below(path, header):
+        is_short, is_long = len(row) < needed, "".join(row[count:]).strip()
+        if is_long or (is_short and any(tidy_texts(row))):
+            cure = f"quote cells with {header.separator!r}" if is_long else "complete or delete it"
+            raise DepthforestError(
+                f"{path} line {line} has {len(row)} cells, and the header {needed}; {cure}"
+            )
+        writer.writerow(row[:count] + [""] * (count - len(row)))
+    text.write("\n")  # Arrow refuses an empty file.
+    return text.detach().getbuffer()
+
+
+def _rows(path: Path, separator: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
+    """The rows that are not empty lines, each with its first line."""
+
+    def lines() -> Iterator[str]:
+        for text in file:
+            if "\0" in text:
+                raise _not_text(path)
+            yield text
+
+    with path.open(encoding="utf-8-sig") as file:
+        reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=strict)
+        line = 1
+        try:
+            for row in reader:
+                if row:
+                    yield line, row
+                line = reader.line_num + 1
+        except csv.Error as error:
+            if strict:
+                raise DepthforestError(f"{path} line {line}: {error}; check its quotes") from error
+
+
+def _rows_below(path: Path, header: Header) -> Iterator[tuple[int, list[str]]]:
+    return (row for row in _rows(path, header.separator, strict=True) if row[0] > header.line)
+
+
+def _find_header(path: Path, target: str) -> Header:
     options = [
-        (separator, line, row)
+        Header(separator, line, tidy_texts(row[: MAX_COLUMNS + 1]))
         for separator in SEPARATORS
-        for line, row in islice(_rows(path, text[: 2**22], separator, strict=False), HEADER_WITHIN)
+        for line, row in islice(_rows(path, separator, strict=False), HEADER_WITHIN)
     ]
-    options.sort(key=lambda option: -sum(map(bool, option[2])))
-    if not options or sum(map(bool, options[0][2])) < 2:
+    options.sort(key=lambda option: -sum(map(bool, option.names)))
+    if not options or sum(map(bool, options[0].names)) < 2:
         raise DepthforestError(
             f"{path} holds no table; separate its columns with commas, semicolons or tabs"
         )
-    for option in options:
-        if target and target.casefold() in map(str.casefold, option[2]):
-            return option
-    raise _no_such_column(path, target, options[0][2])
+    if len(options[0].names) > MAX_COLUMNS:
+        raise DepthforestError(f"{path} has over {MAX_COLUMNS} columns; keep fewer")
+    for header in options:
+        named = [name for name in header.names if name]
+        if target.casefold() in map(str.casefold, named):
+            if twice := [name for name in named if named.count(name) > 1]:
+                raise DepthforestError(f"{path} has two columns named {twice[0]!r}; rename one")
+            return header
+    raise _no_such_column(path, target, options[0].names)
+
+
+def _not_text(path: Path) -> DepthforestError:
+    return DepthforestError(f'{path} is not UTF-8 text; save it as "CSV UTF-8"')
 
 
 def _no_such_column(path: Path, wanted: str, names: list[str]) -> DepthforestError:

@@ -1,6 +1,5 @@
-"""A CSV file as the numbers and categories that a forest takes."""
+"""Read a CSV file as a target and the features to predict it from."""
 
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -8,23 +7,22 @@ from typing import NamedTuple
 import numpy as np
 
 from depthforest.errors import DepthforestError
-from depthforest.study.cells import MARKS, MISSING, MISSING_NUMBER, read_numbers
+from depthforest.study.cells import MISSING, MISSING_NUMBER, is_one_of
+from depthforest.study.columns import (
+    FEW_VALUES,
+    Column,
+    as_categories,
+    as_numbers,
+    note_if_numeric,
+    possible_marks,
+    usual_mark,
+)
 from depthforest.study.sheet import Sheet, read_sheet
 
 MIN_ROWS = 20
 MAX_CLASSES = 50
-FEW_VALUES = 10
-"""A target of up to this many whole numbers is taken for classes."""
-LARGEST = 1e38
-Readings = dict[str, dict[str, tuple[float, str]]]
-"""For each decimal mark, the value and unit of those of a column's cells that it can read."""
-
-
-class Column(NamedTuple):
-    name: str
-    values: np.ndarray
-    """(N,) float64 numbers or indexes of `categories`; NaN where missing."""
-    categories: list[str] | None
+DEFAULT_ROWS = 20_000
+"""A study grows up to 17 forests, whose time and memory grow with the rows."""
 
 
 class Table(NamedTuple):
@@ -41,93 +39,64 @@ def read_table(
     decimal: str | None = None,
     ignore: Sequence[str] = (),
     categories: Sequence[str] = (),
+    rows: int | None = None,
+    seed: int = 0,
 ) -> Table:
+    """Check the whole file, and keep a random sample of at most `rows` that have a target."""
     sheet = read_sheet(path, target)
-    target, notes = sheet.name(target), list(sheet.notes)
+    target, notes = sheet.name(target), sheet.notes
     ignored, as_text = set(map(sheet.name, ignore)) - {target}, set(map(sheet.name, categories))
     names = [name for name in sheet.columns if name not in ignored]
-    readings = {name: _read(sheet.columns[name], decimal) for name in names if name not in as_text}
-    usual = decimal or _usual_mark(sheet, list(readings.values()))
-    columns = {}
-    for name in names:
-        numbers = _numbers(sheet, name, readings[name], usual) if name in readings else None
-        columns[name] = numbers or _categories(name, sheet.columns[name])
+    marks = {n: [] if n in as_text else possible_marks(sheet.columns[n], decimal) for n in names}
+    usual = decimal or usual_mark(sheet, marks)
+    kept = _choose_rows(sheet, target, bool(marks[target]), rows or DEFAULT_ROWS, seed)
 
-    truth = _as_target(path, columns.pop(target), task, notes)
-    kept = ~np.isnan(truth.values)
-    if not kept.all():
-        first = sheet.lines[kept.argmin()]
-        notes.append(f"Rows with no {target} are left out: {(~kept).sum()}, from line {first}.")
-    if kept.sum() < MIN_ROWS:
-        raise DepthforestError(f"{path} has {kept.sum()} rows to study; give at least {MIN_ROWS}")
-    features = []
-    for name, values, levels in columns.values():
-        if np.isnan(values[kept]).all():
+    def convert(name: str) -> Column:
+        own = [usual] if usual and usual in marks[name] else marks[name]
+        numbers = as_numbers(sheet, name, own, kept) if own else None
+        column = numbers or as_categories(sheet, name, kept, exact=name in as_text)
+        del sheet.columns[name]  # The text is larger than the numbers.
+        return column
+
+    truth = convert(target)
+    if target not in as_text:
+        note_if_numeric(truth, notes)
+    truth, features = _as_target(path, truth, task, notes), []
+    for column in (convert(name) for name in names if name != target):
+        name, values, levels = column
+        if np.isnan(values).all():
             notes.append(f"{name} is empty and is left out.")
-        elif levels and name not in as_text and len(levels) > max(kept.sum() / 2, FEW_VALUES):
-            notes.append(f"{name} is left out: its text seldom repeats (--category keeps it).")
+        elif levels and name not in as_text and len(levels) > max(len(kept) / 2, FEW_VALUES):
+            notes.append(
+                f"{name} is left out: it is text, such as {levels[-1][:40]!r}, that seldom "
+                "repeats (--category keeps it)."
+            )
         else:
-            features.append(Column(name, values[kept], levels))
+            features.append(column)
+            if name not in as_text:
+                note_if_numeric(column, notes)
     if not features:
         raise DepthforestError(f"{path} has no column to predict {target!r} from; add one")
-    return Table(features, truth._replace(values=truth.values[kept]), notes)
+    return Table(features, truth, notes)
 
 
-def _present(cells: Sequence[str]) -> set[str]:
-    return {cell for cell in set(cells) if cell.casefold() not in MISSING_NUMBER}
-
-
-def _read(cells: Sequence[str], decimal: str | None) -> Readings:
-    """The readings by whichever marks read the most cells."""
-    present = _present(cells)
-    readings = {mark: read_numbers(present, mark) for mark in ([decimal] if decimal else MARKS)}
-    most = max(map(len, readings.values()))
-    return {mark: numbers for mark, numbers in readings.items() if len(numbers) == most}
-
-
-def _usual_mark(sheet: Sheet, columns: list[Readings]) -> str | None:
-    """The mark of the columns that leave no doubt, if they agree."""
-    marks = {mark for readings in columns if len(readings) == 1 for mark in readings}
-    if marks:
-        return marks.pop() if len(marks) == 1 else None
-    has_commas = any("," in cell for readings in columns for cell in readings["point"])
-    return "point" if sheet.separator == "," and not has_commas else None
-
-
-def _numbers(sheet: Sheet, name: str, readings: Readings, usual: str | None) -> Column | None:
-    """None for a column of text."""
-    cells = sheet.columns[name]
-    present = _present(cells)
-
-    def refuse(cell: str, problem: str) -> DepthforestError:
-        line = sheet.lines[cells.index(cell)]
-        return DepthforestError(f"{sheet.path} line {line}: {cell[:40]!r} in {name!r} {problem}")
-
-    numbers = readings[usual] if usual in readings else next(iter(readings.values()))
-    units = Counter(numbers[cell][1] for cell in cells if cell in numbers)
-    unit, count = max(units.items(), key=lambda item: item[1], default=("", 0))
-    is_text = 2 * count <= sum(cell in present for cell in cells)
-    # "1 year" beside "2 years" and "6 months" are categories, not numbers with a slip.
-    if is_text or (unit[:1].isalpha() and len(units) > 1):
-        return None
-    for cell in cells:
-        if cell not in present:
-            continue
-        if cell not in numbers or numbers[cell][1] != unit or abs(numbers[cell][0]) > LARGEST:
-            raise refuse(
-                cell,
-                "is not a number like the others there; correct or empty it, or give the "
-                "column to --category or --ignore",
-            )
-        if usual not in readings and any(each[cell] != numbers[cell] for each in readings.values()):
-            raise refuse(cell, "can be read in two ways; add --decimal point or --decimal comma")
-    return Column(name, np.array([numbers.get(cell, (np.nan,))[0] for cell in cells]), None)
-
-
-def _categories(name: str, cells: Sequence[str]) -> Column:
-    levels = sorted(cell for cell in set(cells) if cell.casefold() not in MISSING)
-    codes = {level: float(code) for code, level in enumerate(levels)}
-    return Column(name, np.array([codes.get(cell, np.nan) for cell in cells]), levels)
+def _choose_rows(sheet: Sheet, target: str, is_numeric: bool, most: int, seed: int) -> np.ndarray:
+    spellings = MISSING_NUMBER if is_numeric else MISSING
+    missing = np.concatenate([is_one_of(part, spellings) for part in sheet.columns[target].chunks])
+    if missing.any():
+        first = sheet.line(int(missing.argmax()))
+        sheet.notes.append(
+            f"Rows with no {target} are left out: {missing.sum()}, from line {first}."
+        )
+    rows = np.flatnonzero(~missing)
+    if len(rows) < MIN_ROWS:
+        raise DepthforestError(
+            f"{sheet.path} has {len(rows)} rows to study; give at least {MIN_ROWS}"
+        )
+    if len(rows) <= most:
+        return rows
+    sheet.notes.append(f"A random {most} of the {len(rows)} rows are studied (--rows takes more).")
+    return np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
 
 
 def _as_target(path: Path, column: Column, task: str | None, notes: list[str]) -> Column:

@@ -9,8 +9,9 @@ from sklearn.pipeline import make_pipeline
 from tqdm import tqdm
 
 from depthforest.forest import statistics
-from depthforest.forest.statistics import Tally
+from depthforest.forest.statistics import RunningMean
 from depthforest.forest.tables.estimators import RandomForestClassifier, RandomForestRegressor
+from depthforest.study.columns import Column
 from depthforest.study.figures import Figures, by_trees, curve
 from depthforest.study.table import Table
 
@@ -19,6 +20,8 @@ ALL_CANDIDATES_UP_TO = 16
 GRID = 120
 MAX_POINTS = 2000
 """Drawn in a scatter plot."""
+DEPENDENCE_COLUMNS, DEPENDENCE_ROWS = 6, 500
+DEPENDENCE_POINTS, DEPENDENCE_CATEGORIES = 20, 12
 
 
 class _Split:
@@ -43,7 +46,7 @@ class _Split:
         wrong = predicted != self.test_truth if self.classes else (predicted - self.test_truth) ** 2
         return float(wrong.mean())
 
-    def out_of_bag(self, forest: Any) -> Tally:
+    def out_of_bag(self, forest: Any) -> RunningMean:
         def predict(tree: int, samples: np.ndarray) -> np.ndarray:
             return forest.trees_.member(tree, self.rows[samples])
 
@@ -55,22 +58,25 @@ def study_table(table: Table, trees: int, seed: int, threads: int) -> Figures:
     """Try several numbers of candidates, and describe the forest with the best."""
     split, width = _Split(table, seed), len(table.features)
     estimator = RandomForestClassifier if split.classes else RandomForestRegressor
+    forest = estimator(trees, n_jobs=threads, random_state=seed)
     counts = _candidate_counts(width)
     bag_errors: list[float] = []
     test_errors: list[float] = []
     with tqdm(total=len(counts) + 2, desc="study", unit=" steps", leave=False, disable=None) as bar:
         for count in counts:
-            grown = estimator(trees, max_features=count, n_jobs=threads, random_state=seed)
-            tally = split.out_of_bag(grown.fit(split.rows, split.truth))
-            if tally.errors[-1] < min(bag_errors, default=np.inf):
-                forest, out_of_bag = grown, tally
-            bag_errors.append(tally.errors[-1])
-            test_errors.append(split.test_error(grown))
+            forest.set_params(max_features=count).fit(split.rows, split.truth)
+            bag_errors.append(split.out_of_bag(forest).errors[-1])
+            test_errors.append(split.test_error(forest))
             bar.update()
-        permutation = forest.oob_permutation_importances(split.rows, split.truth)
+        # Growing the best again takes less memory than keeping it beside each of the others.
+        best = counts[int(np.nanargmin(bag_errors))]
+        if best != counts[-1]:
+            forest.set_params(max_features=best).fit(split.rows, split.truth)
+        out_of_bag = split.out_of_bag(forest)
+        permutation, permutation_errors = forest._permutation_importances(split.rows, split.truth)
         bar.update()
         tree = estimator(1, max_features=None, bootstrap=False, random_state=seed)
-        rivals = {
+        methods = {
             "single_tree": split.test_error(tree.fit(split.rows, split.truth)),
             "bagging": test_errors[-1],
             "adaboost": _adaboost_error(split, trees, seed),
@@ -86,10 +92,10 @@ def study_table(table: Table, trees: int, seed: int, threads: int) -> Figures:
         "training_rows": len(split.rows),
         "test_rows": len(split.test_rows),
         "out_of_bag_error": out_of_bag.errors[-1],
-        "test_error": rivals["forest"],
+        "test_error": methods["forest"],
         "candidates": curve(counts, bag_errors, test_errors),
         **by_trees(out_of_bag, members, split.test_truth),
-        "comparison": rivals,
+        "comparison": methods,
         "columns": [
             {
                 "name": column.name,
@@ -97,8 +103,14 @@ def study_table(table: Table, trees: int, seed: int, threads: int) -> Figures:
                 "missing": np.isnan(column.values).sum(),
                 "impurity_importance": forest.feature_importances_[index],
                 "permutation_importance": permutation[index],
+                "impurity_standard_error": forest._impurity_errors[index],
+                "permutation_standard_error": permutation_errors[index],
             }
             for index, column in enumerate(table.features)
+        ],
+        "partial_dependence": [
+            _partial_dependence(table.features[index], index, split, forest)
+            for index in np.argsort(-permutation, kind="stable")[:DEPENDENCE_COLUMNS]
         ],
     }
     predicted = forest.predict(split.test_rows)
@@ -133,6 +145,24 @@ def _adaboost_error(split: _Split, trees: int, seed: int) -> float:
     except ValueError:
         return np.nan
     return split.test_error(model)
+
+
+def _partial_dependence(column: Column, index: int, split: _Split, forest: Any) -> Figures:
+    """The mean prediction over training rows with one column set to each value (Friedman 2001)."""
+    present = column.values[~np.isnan(column.values)]
+    if column.categories:
+        commonest = np.argsort(-np.bincount(present.astype(int)), kind="stable")
+        values = np.sort(commonest[:DEPENDENCE_CATEGORIES])
+    else:
+        shares = np.linspace(0.025, 0.975, DEPENDENCE_POINTS)
+        values = np.unique(present)
+        if len(values) > DEPENDENCE_POINTS:
+            values = np.unique(np.quantile(present, shares))
+    rows, predicted = split.rows[:DEPENDENCE_ROWS].copy(), []
+    for value in values:
+        rows[:, index] = value
+        predicted.append(forest.trees_.average(rows).mean(axis=0))
+    return {"column": column.name, "values": values, "predicted": predicted}
 
 
 def _regions(table: Table, split: _Split, forest: Any) -> Figures:

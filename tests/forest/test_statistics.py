@@ -9,14 +9,14 @@ def test_spread_finds_a_planted_variance_and_correlation():
     rng = np.random.default_rng(0)
     truth, common = rng.normal(size=(2, 20_000))
     members = truth + 2 * (0.3**0.5 * common + 0.7**0.5 * rng.normal(size=(12, 20_000)))
-    spread = statistics.spread(members[..., None], truth)
+    spread = statistics.tree_correlation(members[..., None], truth)
     assert (spread.variance, spread.correlation) == pytest.approx((4, 0.3), rel=0.03)
     np.testing.assert_allclose(spread.measured, spread.predicted, rtol=0.03)
 
 
 def test_copies_are_fully_correlated():
     shares = np.random.default_rng(0).dirichlet([1, 1, 1], 50)
-    spread = statistics.spread([shares] * 4, np.arange(50) % 3)
+    spread = statistics.tree_correlation([shares] * 4, np.arange(50) % 3)
     assert spread.correlation == pytest.approx(1)
     np.testing.assert_allclose(spread.measured, spread.variance)
 
@@ -24,9 +24,9 @@ def test_copies_are_fully_correlated():
 def test_out_of_bag_uses_only_the_trees_that_never_saw_a_sample():
     bags = np.array([[True, False, True], [False, False, True]])
     predictions = np.array([[9.0, 1, 9], [2, 3, 9]])[..., None]
-    tally = statistics.out_of_bag(lambda t, rows: predictions[t, rows], bags, np.zeros(3), 1)
-    np.testing.assert_equal(tally.predictions[:, 0], [2, 2, np.nan])
-    assert tally.errors == [1, 4]
+    mean = statistics.out_of_bag(lambda t, rows: predictions[t, rows], bags, np.zeros(3), 1)
+    np.testing.assert_equal(mean.predictions[:, 0], [2, 2, np.nan])
+    assert mean.errors == [1, 4]
 
 
 def test_proximities_and_embedding_match_plain_references(monkeypatch):

@@ -1,4 +1,7 @@
+import re
+
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from depthforest import DepthforestError
@@ -39,12 +42,15 @@ def read(tmp_path):
         CLEAN.replace("\n", ",,\n"),
         CLEAN.replace(",", " , "),
         CLEAN.replace("Le Mans", '"Le\N{NO-BREAK SPACE}Mans"').replace("ü", "u\u0308", 1),
+        CLEAN.replace(",Le Mans", ', "Le Mans"'),
+        CLEAN.replace("Le Mans", '"Le\nMans"'),
+        CLEAN.replace("5\n", "5,\n", 3) + " \n",
         CLEAN + "area,town,price\n",
         CLEAN + "51606,Total,192\n",
         CLEAN + "1,Oslo,\n",
         "".join(f"{i - 1 if i else ''},{line}\n" for i, line in enumerate(CLEAN.splitlines())),
     ],
-    ids=range(16),
+    ids=range(19),
 )
 def test_tables_as_people_save_them(read, text):
     (area, town), price, _ = read(text)
@@ -64,7 +70,8 @@ def test_tables_as_people_save_them(read, text):
     ],
 )
 def test_numbers(cell, mark, value):
-    assert read_numbers([cell], mark).get(cell, (None,))[0] == value
+    [read], _, _ = read_numbers(pa.array([cell]), mark)
+    assert np.isnan(read) if value is None else read == value
 
 
 def test_a_doubtful_mark_is_settled_by_other_columns_or_by_the_user(read):
@@ -79,11 +86,11 @@ def test_a_doubtful_mark_is_settled_by_other_columns_or_by_the_user(read):
 
 def test_missing_values_identifiers_and_chosen_columns(read):
     text = "id,zip,size,terms,kind\n" + "".join(
-        f"A{i},{1000 + i % 2},{['n/a', '', 5][i % 3]},{['1 year', '2 years'][i % 2]},{i % 3}\n"
+        f"A{i},{1000 + i % 2},{['n/a', '', 5][i % 3]},{['1 year', '6 months'][i % 2]},{i % 3}\n"
         for i in range(24)
     )
     (zip_, size, terms), kind, notes = read(text, "KIND", categories=["zip"])
-    assert (zip_.categories, terms.categories) == (["1000", "1001"], ["1 year", "2 years"])
+    assert (zip_.categories, terms.categories) == (["1000", "1001"], ["1 year", "6 months"])
     np.testing.assert_equal(size.values[:3], [np.nan, np.nan, 5])
     assert kind.categories == ["0", "1", "2"]
     assert any(note.startswith("id is left out") for note in notes)
@@ -105,12 +112,13 @@ def test_missing_values_identifiers_and_chosen_columns(read):
         (CLEAN.replace("1100.25", "1100%"), "line 3: '1100%' in 'area'"),
         (CLEAN.replace("1100.25", "1100,25"), "line 3 has 4 cells"),
         (CLEAN.replace("Oslo", '"Oslo', 1), "line 3: .* check its quotes"),
+        (CLEAN.replace("-2.5", '"-2.5', 1), "line 3: .* check its quotes"),
         (CLEAN[:-12], "line 25 has 2 cells"),
         ("\n".join(CLEAN.splitlines()[:6]), "5 rows to study"),
         ("x,price\n" + "1,2\n" * 30, "never varies"),
         ("x,price\n" + "".join(f"1,p{i}\n" for i in range(60)), "60 classes"),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_bad_tables_name_the_cause(read, text, cause):
     with pytest.raises(DepthforestError, match=cause):
@@ -121,3 +129,65 @@ def test_a_table_past_the_limit_is_refused(read, monkeypatch):
     monkeypatch.setattr(sheet, "MAX_BYTES", 100)
     with pytest.raises(DepthforestError, match="study a sample"):
         read(CLEAN)
+
+
+def weights(odd, count=1, usual="{} kg"):
+    cells = [usual.format(40 + i % 70) for i in range(600)]
+    cells[300 : 300 + count] = [odd] * count
+    return "weight,price\n" + "".join(f"{cell},{i}\n" for i, cell in enumerate(cells))
+
+
+@pytest.mark.parametrize("odd", ["10 Kg", "10 KG", "10kg", "10 kgs", "10 kg.", "10\u00a0kg "])
+def test_another_spelling_of_the_unit_is_still_a_number(read, odd):
+    [weight], _, notes = read(weights(odd))
+    assert (weight.categories, *weight.values[299:302]) == (None, 59, 10, 61)
+    assert any("same unit" in note for note in notes) == (not odd.strip().endswith("kg"))
+
+
+@pytest.mark.parametrize(
+    ("odd", "count", "usual"),
+    [
+        *((odd, 1, "{} kg") for odd in ("10 lb", "10 g", "10", "ten kg", "10 kg 200 g", "<5 kg")),
+        *(("10 kg", 1, "{}"), ("10 MW", 1, "{} mW"), ("10 Mb", 1, "{} MB"), ("€10", 1, "${}")),
+        *(("10 lb", 200, "{} kg"), ("10 m3", 1, "{} m2"), ("(10", 1, "{}")),
+    ],
+)
+def test_another_unit_is_refused_with_its_line(read, odd, count, usual):
+    with pytest.raises(DepthforestError, match=f"line 302: {re.escape(repr(odd))} in 'weight'"):
+        read(weights(odd, count, usual))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        weights("USD 3", usual="USD {}"),
+        weights("1:30", usual="1:{}"),
+        weights("1 year", 300, usual="6 months"),
+        weights("unknown", 300),
+    ],
+    ids=range(4),
+)
+def test_categories_that_look_like_numbers_get_a_note(read, text):
+    [weight], _, [note] = read(text)
+    assert note.startswith(f"weight is read as {len(weight.categories)} categories")
+    assert read(text, categories=["weight"]).notes == []
+
+
+def test_letter_case_joins_words_but_not_grades(read):
+    (_, town), _, [note] = read(CLEAN.replace("Oslo", "OSLO", 1))
+    assert (town.categories, town.values[1], "'Oslo' and 'OSLO'" in note) == (TOWNS, 1, True)
+    (_, town), _, notes = read(CLEAN.replace("Oslo", "Aa").replace("Le Mans", "AA"))
+    assert (town.categories, notes) == (["AA", "Aa", "Zürich"], [])
+
+
+def test_a_long_table_is_checked_whole_and_sampled(read, monkeypatch):
+    monkeypatch.setattr(sheet, "BLOCK_BYTES", 500)
+    text = weights("10 Kg").replace("\n50 kg", "\n\n,\n50 kg")
+    [weight], price, notes = read(text, rows=100)
+    assert len(set(price.values)) == 100
+    assert price.values.max() > 500
+    assert (weight.values == np.where(price.values == 300, 10, 40 + price.values % 70)).all()
+    assert "100 of the 600 rows" in notes[0]
+    line = text.splitlines().index("10 Kg,300") + 1
+    with pytest.raises(DepthforestError, match=f"line {line}: '10 lb'"):
+        read(text.replace("Kg", "lb"), rows=20)

@@ -3,8 +3,10 @@ import json
 import os
 import shutil
 from base64 import b64decode
+from pathlib import Path
 from xml.etree import ElementTree
 
+import numba
 import numpy as np
 import pytest
 from scipy.stats import entropy
@@ -16,9 +18,12 @@ from depthforest import PART_NAMES, DepthforestError
 from depthforest.forest.image.canvas import SIDE
 from depthforest.forest.image.levels import Levels
 from depthforest.forest.image.trees import PIXEL_TEST, ROW_TEST, TEST
+from depthforest.study import table_study
+from depthforest.study.page import page as study_page
 from depthforest.study.probes import probe_figures
 from depthforest.study.run import study
 
+DATA = Path(__file__).parents[1] / "data"
 NAMES = ["<b>$\\x$</b> 長さ", '"><script>alert(1)</script>', "<i>kind"]
 CONFIG = """
 [data]
@@ -80,7 +85,7 @@ def test_the_page_in_a_browser(moons):
     with webdriver.Chrome(options, webdriver.ChromeService(driver)) as page:
         page.get(moons[1].as_uri())
         pictures = page.find_elements(By.TAG_NAME, "img")
-        assert [p.get_property("naturalWidth") > 300 for p in pictures] == [True] * 7
+        assert [p.get_property("naturalWidth") > 300 for p in pictures] == [True] * 8
         for opener in page.find_elements(By.TAG_NAME, "summary"):
             opener.click()
         text = page.find_element(By.TAG_NAME, "body").text
@@ -113,6 +118,14 @@ def test_regression_with_categories_noise_and_gaps(tmp_path):
     assert squares.mean() == pytest.approx(rivals["forest"], rel=1e-4)
     *real, none = (column["permutation_importance"] for column in figures["columns"])
     assert abs(none) < 0.05 * min(real)
+    assert abs(none) < 3 * figures["columns"][3]["permutation_standard_error"] < min(real)
+    assert all(0 < column["impurity_standard_error"] < 0.02 for column in figures["columns"])
+    curves = {curve["column"]: curve for curve in figures["partial_dependence"]}
+    for name, slope in (("x", 2), ("z", 1), ("noise", 0)):
+        fitted = np.polyfit(curves[name]["values"], np.ravel(curves[name]["predicted"]), 1)
+        assert fitted[0] == pytest.approx(slope, abs=0.3)
+    a, b, c = np.ravel(curves["town"]["predicted"])
+    assert (b - a, c - a) == pytest.approx((3, -1), abs=0.6)
     spread = figures["correlation"]
     assert 0.1 < spread["correlation"] < 0.9
     # The first few trees are too small a sample to follow the curve.
@@ -128,6 +141,22 @@ def test_a_class_of_one_row_and_nothing_to_learn(tmp_path):
     source = write_table(tmp_path / "t.csv", "xyz", rows)
     figures = run(source, target="z", trees=2, categories=["z"])
     assert (figures["classes"], np.sum(figures["confusion"])) == (["0", "1", "rare"], 5)
+
+
+def test_a_study_of_version_1_keeps_its_keys_and_figures(tmp_path):
+    stored = json.loads((DATA / "study-v1.json").read_text())
+    assert "Importance of the columns" in study_page(stored)
+    rows = [(i % 7, "ab"[i % 2], i % 5, i % 7 + 3 * (i % 2) + i / 50) for i in range(40)]
+    figures = run(write_table(tmp_path / "t.csv", "wxyz", rows), target="z", trees=5)
+    for old, new in zip(stored.pop("columns"), figures["columns"], strict=True):
+        assert {key: new[key] for key in old} == old
+    assert {key: figures[key] for key in stored} == stored
+
+
+def test_compiling_is_announced(moons, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(table_study, "_adaboost_error", lambda *_: numba.njit(lambda: 0.5)())
+    study(moons[1].with_suffix(".csv"), tmp_path / "t.html", target=NAMES[2], trees=2)
+    assert capsys.readouterr().err.count("compiling") == 1
 
 
 def test_nothing_is_overwritten(moons, tmp_path):

@@ -1,4 +1,4 @@
-"""What the classifier and the regressor have in common."""
+"""The base class of the classifier and the regressor."""
 
 import warnings
 import zlib
@@ -19,8 +19,9 @@ from depthforest.errors import DepthforestError
 from depthforest.forest import proximity, statistics
 from depthforest.forest.image.trees import LEAF
 from depthforest.forest.tables import storage
-from depthforest.forest.tables.fitting import Bagger, choice, grow_forest, row_hashes
+from depthforest.forest.tables.fitting import BootstrapSampler, choice, grow_forest, row_hashes
 
+ERROR_GROUPS = 200
 _AS_ROWS = {"dtype": np.float32, "order": "C", "ensure_all_finite": "allow-nan"}
 
 
@@ -42,9 +43,9 @@ class BaseForest(BaseEstimator):
         hashes = row_hashes(rows, truth)
         self._seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         self._fingerprint = zlib.crc32(hashes.data)
-        bagger = Bagger(hashes, weights, parameters)
-        self.trees_, self.in_bag_, self.feature_importances_ = grow_forest(
-            rows, truth, class_weights, bagger, parameters, self._seed, self._threads()
+        sampler = BootstrapSampler(hashes, weights, parameters)
+        self.trees_, self.in_bag_, self.feature_importances_, self._impurity_errors = grow_forest(
+            rows, truth, class_weights, sampler, parameters, self._seed, self._threads()
         )
         self._finish_leaves()
         if self.oob_score:
@@ -61,6 +62,14 @@ class BaseForest(BaseEstimator):
 
         `X` and `y` are the training data, which the forest does not keep.
         """
+        return self._permutation_importances(X, y)[0]
+
+    def _permutation_importances(self, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """The importances and their standard errors over the rows.
+
+        An importance is a mean over pairs of rows (a U-statistic), so its standard error is twice
+        that of the rows' own parts. An error over the trees would vanish as trees are added.
+        """
         rows = self._rows(X)
         truth = self._truth(np.ravel(y))
         check_consistent_length(rows, truth)
@@ -71,16 +80,22 @@ class BaseForest(BaseEstimator):
         if not len(with_rows_left):
             raise DepthforestError("no row is out of bag; fit with bootstrap=True")
 
+        count = min(ERROR_GROUPS, len(rows))
+        groups = np.arange(len(rows)) % count
+
         def rises(tree: int) -> np.ndarray:
+            """(F, groups) parts of the rise in one tree's error."""
             tests = trees.tests[trees.edges[tree] : trees.edges[tree + 1]]
             tests = tests[tests["kind"] != LEAF]
             used, out = np.union1d(tests["first"], tests["second"]), ~self.in_bag_[tree]
             rng = np.random.default_rng([self._seed, tree, 1])
             predict = partial(trees.member, tree)
-            return statistics.permutation_importance(predict, rows[out], truth[out], used, rng)
+            own = statistics.permutation_losses(predict, rows[out], truth[out], used, rng)
+            return np.array([np.bincount(groups[out], row, count) for row in own]) / out.sum()
 
         with ThreadPoolExecutor(self._threads()) as pool:
-            return np.mean(list(pool.map(rises, with_rows_left)), axis=0)
+            parts = sum(pool.map(rises, with_rows_left), np.zeros(())) / len(with_rows_left)
+        return parts.sum(axis=1), 2 * parts.std(axis=1) * count / np.sqrt(max(count - 1, 1))
 
     def proximities(self, X: ArrayLike) -> np.ndarray:
         """(N, N) float32 share of the trees in which two rows reach the same leaf."""
@@ -131,17 +146,17 @@ class BaseForest(BaseEstimator):
         def predict(tree: int, samples: np.ndarray) -> np.ndarray:
             return self.trees_.member(tree, rows[samples])
 
-        tally = statistics.out_of_bag(predict, self.in_bag_, truth, self.trees_.values.shape[1])
-        if never := np.count_nonzero(~tally.seen):
+        mean = statistics.out_of_bag(predict, self.in_bag_, truth, self.trees_.values.shape[1])
+        if never := np.count_nonzero(~mean.seen):
             message = f"{never} rows are in every bag and have no out-of-bag prediction; add trees"
             warnings.warn(message, stacklevel=3)
-        self.oob_errors_, self.oob_error_ = np.array(tally.errors), tally.errors[-1]
+        self.oob_errors_, self.oob_error_ = np.array(mean.errors), mean.errors[-1]
         if statistics.has_classes(truth):
-            self.oob_decision_function_ = tally.predictions
+            self.oob_decision_function_ = mean.predictions
             self.oob_score_ = 1 - self.oob_error_
         else:
-            self.oob_prediction_ = tally.predictions[:, 0]
-            self.oob_score_ = statistics.explained_variance(truth[tally.seen], self.oob_error_)
+            self.oob_prediction_ = mean.predictions[:, 0]
+            self.oob_score_ = statistics.explained_variance(truth[mean.seen], self.oob_error_)
 
     def _average(self, X: ArrayLike) -> np.ndarray:
         rows = self._rows(X)

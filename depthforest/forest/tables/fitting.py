@@ -1,4 +1,4 @@
-"""From an estimator's parameters and weights to grown trees."""
+"""Check an estimator's parameters, draw each tree's bootstrap sample, and grow the forest."""
 
 import math
 from collections.abc import Collection, Mapping
@@ -12,14 +12,14 @@ from depthforest.errors import DepthforestError
 from depthforest.forest.bagging import draw_counts
 from depthforest.forest.criteria import CRITERIA
 from depthforest.forest.tables.growing import Tree, grow_tree
-from depthforest.forest.tables.splitting import Columns, Rules
+from depthforest.forest.tables.splitting import Columns, SplitSettings
 from depthforest.forest.tables.trees import TableTrees
 
 MAX_MEAN_REPEATS = 5
-"""A row that is repeated more often is in over 99% of the bags, which would end bagging."""
+"""A row that is repeated more often is in over 99% of the bags, so bagging would do nothing."""
 
 
-class Bagger:
+class BootstrapSampler:
     """Draws each tree's rows.
 
     Small whole-number weights mean repeated rows, as scikit-learn defines them. Other weights
@@ -50,16 +50,18 @@ class Bagger:
         return np.bincount(self._items, counts, len(self._scales)) * self._scales
 
 
-class Grown(NamedTuple):
+class GrownForest(NamedTuple):
     trees: TableTrees
     bags: np.ndarray
     """(trees, N) bool."""
     importances: np.ndarray
     """(F,) shares of the drop in impurity."""
+    importance_errors: np.ndarray
+    """(F,) their standard errors over the trees."""
 
 
 def row_hashes(rows: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """(N,) uint64 that tell unequal rows apart."""
+    """(N,) uint64 hash of each row and its target."""
     hashes = truth.astype(np.float64).view(np.uint64)
     for column in rows.view(np.uint32).T:
         hashes = (hashes ^ hashes >> 29 ^ column) * np.uint64(0x9E3779B97F4A7C15)
@@ -70,13 +72,13 @@ def grow_forest(
     rows: np.ndarray,
     truth: np.ndarray,
     class_weights: np.ndarray | None,
-    bagger: Bagger,
+    sampler: BootstrapSampler,
     parameters: Mapping[str, Any],
     seed: int,
     threads: int,
-) -> Grown:
+) -> GrownForest:
     """`class_weights` is None for regression. Tree t depends on the data, `seed` and t only."""
-    rules = _rules(parameters, *rows.shape)
+    settings = _split_settings(parameters, *rows.shape)
     count = _count(parameters, "n_estimators", 1)
     columns, targets = Columns.of(rows), truth.astype(np.float64)
     classes = 0 if class_weights is None else len(class_weights)
@@ -84,23 +86,24 @@ def grow_forest(
     def grow(index: int) -> tuple[Tree, np.ndarray]:
         rng = np.random.default_rng([seed, index])
         key = int(rng.integers(2**62))
-        drawn = weights = bagger.draw(rng)
+        drawn = weights = sampler.draw(rng)
         if class_weights is not None:
             weights = drawn * class_weights[truth]
             if parameters["class_weight"] == "balanced_subsample":
                 weights /= np.maximum(np.bincount(truth, weights), 1e-300)[truth]
-        return grow_tree(columns, targets, classes, weights, rules, key), drawn > 0
+        return grow_tree(columns, targets, classes, weights, settings, key), drawn > 0
 
     with ThreadPoolExecutor(threads) as pool:
         trees, bags = zip(*pool.map(grow, range(count)), strict=True)
     tests, values, gains = zip(*trees, strict=True)
     sizes = list(map(len, tests))
     packed = TableTrees(np.concatenate(tests), sizes, np.concatenate(values), rows.shape[1])
-    importances = np.sum([gain / (gain.sum() or 1) for gain in gains], axis=0)
-    return Grown(packed, np.array(bags), importances / (importances.sum() or 1))
+    shares = np.array([gain / (gain.sum() or 1) for gain in gains])
+    importances, errors = shares.sum(axis=0), shares.std(axis=0) / math.sqrt(max(count - 1, 1))
+    return GrownForest(packed, np.array(bags), importances / (importances.sum() or 1), errors)
 
 
-def _rules(parameters: Mapping[str, Any], rows: int, columns: int) -> Rules:
+def _split_settings(parameters: Mapping[str, Any], rows: int, columns: int) -> SplitSettings:
     wanted = parameters["max_features"]
     if wanted is None or isinstance(wanted, str):
         named = {"sqrt": math.sqrt(columns), "log2": math.log2(columns), None: columns}
@@ -112,7 +115,7 @@ def _rules(parameters: Mapping[str, Any], rows: int, columns: int) -> Rules:
     min_leaf = min(_count_or_share(parameters, "min_samples_leaf", 1, rows), rows)
     min_split = min(_count_or_share(parameters, "min_samples_split", 2, rows), rows + 1)
     max_depth = rows if parameters["max_depth"] is None else _count(parameters, "max_depth", 1)
-    return Rules(
+    return SplitSettings(
         criterion=CRITERIA[parameters["criterion"]],
         candidates=min(max(candidates, 1), columns),
         oblique_share=_share(parameters, "oblique", 0, 1),

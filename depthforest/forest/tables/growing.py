@@ -6,8 +6,8 @@ import numpy as np
 
 from depthforest._numba import kernel
 from depthforest.forest.image.trees import LEAF
-from depthforest.forest.tables.splitting import SAMPLE, Columns, Rules, Scratch, find_test
-from depthforest.forest.tables.trees import TEST, goes_second, respond
+from depthforest.forest.tables.splitting import SAMPLE, Columns, Scratch, SplitSettings, find_test
+from depthforest.forest.tables.trees import TEST, goes_right, respond
 
 ROUNDING = 1e-11
 """Differences below this share of a node's sums are taken for rounding."""
@@ -18,11 +18,16 @@ class Tree(NamedTuple):
     values: np.ndarray
     """(leaves, width) class shares, or mean targets."""
     gains: np.ndarray
-    """(F,) drop in impurity owed to each column. An oblique test's two columns share it."""
+    """(F,) drop in impurity credited to each column. An oblique test's two columns share it."""
 
 
 def grow_tree(
-    columns: Columns, truth: np.ndarray, classes: int, weights: np.ndarray, rules: Rules, key: int
+    columns: Columns,
+    truth: np.ndarray,
+    classes: int,
+    weights: np.ndarray,
+    settings: SplitSettings,
+    key: int,
 ) -> Tree:
     """`truth` is (N,) float64: class numbers, or targets if `classes` is 0."""
     rows = np.flatnonzero(weights)
@@ -34,7 +39,7 @@ def grow_tree(
     tests, depths = np.zeros(2 * size, TEST), np.empty(2 * size, np.int32)
     values, gains = np.empty((size, width)), np.zeros(column_count)
     count = _grow(
-        columns, truth, classes > 0, samples, rules, key, scratch, tests, depths, values, gains
+        columns, truth, classes > 0, samples, settings, key, scratch, tests, depths, values, gains
     )
     # Growing depth first keeps a subtree's rows in cache; sorted by depth, it is level order.
     tests, depths = tests[:count], depths[:count]
@@ -48,7 +53,7 @@ def _grow(
     truth: np.ndarray,
     has_classes: bool,
     samples: np.ndarray,
-    rules: Rules,
+    settings: SplitSettings,
     key: int,
     scratch: Scratch,
     tests: np.ndarray,
@@ -58,23 +63,23 @@ def _grow(
 ) -> int:
     """Fill `tests`, `depths` and the leaves' `values` depth first, and give the number of nodes."""
     totals, spare = np.empty(values.shape[1]), scratch.ordered
-    waiting = [(0, len(samples), 0)]
+    stack = [(0, len(samples), 0)]
     count = leaves = 0
     tree_weight = 0.0
-    while waiting:
-        start, stop, depth = waiting.pop()
+    while stack:
+        start, stop, depth = stack.pop()
         own, test = samples[start:stop], tests[count]
         depths[count] = depth
         count += 1
-        weight, mean, scale = _sum_up(own, truth, has_classes, totals)
+        weight, mean, scale = _node_totals(own, truth, has_classes, totals)
         tree_weight = max(tree_weight, weight)
         gain = -1.0
-        if scale > 0 and depth < rules.max_depth and len(own) >= rules.min_split:
-            min_weight = max(rules.min_leaf_share * tree_weight, ROUNDING * weight)
+        if scale > 0 and depth < settings.max_depth and len(own) >= settings.min_split:
+            min_weight = max(settings.min_leaf_share * tree_weight, ROUNDING * weight)
             tie = ROUNDING * scale
             key += 16 * len(gains)
             gain = find_test(
-                columns, own, totals, weight, min_weight, tie, rules, key, scratch, test
+                columns, own, totals, weight, min_weight, tie, settings, key, scratch, test
             )
         if gain < 0:
             for slot in range(len(totals)):
@@ -84,17 +89,18 @@ def _grow(
         gains[test.first] += gain / tree_weight / 2
         gains[test.second] += gain / tree_weight / 2
         middle = start + _partition(own, columns.values, test, scratch.entries, spare)
-        waiting.append((middle, stop, depth + 1))
-        waiting.append((start, middle, depth + 1))
+        stack.append((middle, stop, depth + 1))
+        stack.append((start, middle, depth + 1))
     return count
 
 
 @kernel
-def _sum_up(
+def _node_totals(
     samples: np.ndarray, truth: np.ndarray, has_classes: bool, totals: np.ndarray
 ) -> tuple[float, float, float]:
-    """Set the amounts and totals. Gives the weight, the mean, and the size of the sums that a
-    gain is made of, which is 0 if the node is pure.
+    """Set each sample's `amount` and the node's `totals`.
+
+    Returns the node's weight, its mean target, and the scale of its gains (0 if it is pure).
     """
     origin = truth[samples[0].row]
     weight = shift = squares = 0.0
@@ -119,17 +125,17 @@ def _sum_up(
 def _partition(
     samples: np.ndarray, values: np.ndarray, test: np.void, sides: np.ndarray, spare: np.ndarray
 ) -> int:
-    """Move the first child's samples to the front, in order, and give their number."""
+    """Move the left child's samples to the front, in order, and give their number."""
     u = np.uint64
     # Testing apart from moving lets the cache misses of the tests overlap.
     for i in range(len(samples)):
-        sides[i] = goes_second(test, respond(test, values, samples[i].row))
-    first = second = 0
+        sides[i] = goes_right(test, respond(test, values, samples[i].row))
+    left = right = 0
     for i in range(len(samples)):
-        is_second = sides[i]
-        spare[u(second)] = samples[i]
-        samples[u(first)] = spare[u(second)]
-        first, second = first + 1 - is_second, second + is_second
-    for i in range(second):
-        samples[u(first + i)] = spare[i]
-    return first
+        is_right = sides[i]
+        spare[u(right)] = samples[i]
+        samples[u(left)] = spare[u(right)]
+        left, right = left + 1 - is_right, right + is_right
+    for i in range(right):
+        samples[u(left + i)] = spare[i]
+    return left

@@ -1,6 +1,6 @@
 """Sorting a node's samples, which is most of the work of growing a tree.
 
-An entry is an int64: a 32-bit key above the sample's place in its node. Neither sort branches
+An entry is an int64: a 32-bit key above the sample's index in its node. Neither sort branches
 on the keys, which is where a comparison sort loses its time.
 """
 
@@ -16,13 +16,13 @@ MAX_DIGIT_BITS = 11
 def sort_entries(
     entries: np.ndarray, n: int, low: int, high: int, spare: np.ndarray, counts: np.ndarray
 ) -> None:
-    """Sort `entries[:n]`, whose places rise and whose keys lie in `low..high`.
+    """Sort `entries[:n]`, whose indexes ascend and whose keys lie in `low..high`.
 
     `spare` is as long as `entries`, and `counts` is (2 ** MAX_DIGIT_BITS,) uint32.
     """
     u = np.uint64
     if n <= SMALL:
-        # Each entry goes after as many as are smaller: n x n comparisons, but in vectors.
+        # Rank sort: n x n comparisons, but they vectorise.
         for i in range(n):
             spare[i], smaller = entries[i], 0
             for j in range(n):
@@ -32,7 +32,7 @@ def sort_entries(
             entries[counts[i]] = spare[i]
         return
 
-    # A radix sort, with no more buckets than it has entries to pay for them.
+    # LSD radix sort. Clearing buckets takes time, so there are about as many as entries.
     bits = _bit_length(high - low)
     passes = -(-bits // min(_bit_length(n), MAX_DIGIT_BITS))
     digit_bits = -(-bits // max(passes, 1))

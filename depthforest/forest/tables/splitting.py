@@ -1,4 +1,4 @@
-"""Choose one node's test: sort its samples by each candidate, and try every cut."""
+"""Find a node's best split as CART does: sort its samples by each candidate, and try every cut."""
 
 from typing import NamedTuple
 
@@ -8,14 +8,16 @@ from depthforest._numba import kernel
 from depthforest.forest.criteria import purity, term
 from depthforest.forest.image.sampling import uniform
 from depthforest.forest.tables.sorting import MAX_DIGIT_BITS, SMALL, sort_entries
-from depthforest.forest.tables.trees import MISSING_FIRST, MISSING_SECOND, TEST, respond
+from depthforest.forest.tables.trees import MISSING_LEFT, MISSING_RIGHT, TEST, respond
 
 SAMPLE = np.dtype([("row", "u4"), ("slot", "u4"), ("weight", "f8"), ("amount", "f8")])
-"""A row in a node. It adds `amount` to the node's total number `slot`: its weight to its class,
-or its weighted distance from the node's mean to the one total of regression."""
+"""A row in a node, which adds `amount` to the node's `totals[slot]`. In classification, `slot` is
+its class and `amount` its weight. In regression, `slot` is 0 and `amount` is its weighted
+distance from the node's mean."""
 MISSING = 2**31 - 1
 """The sort key of a missing value."""
-PLACE = 2**32 - 1
+INDEX_MASK = 2**32 - 1
+"""The low bits of a sort entry: the sample's index in its node."""
 LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -40,7 +42,7 @@ class Columns(NamedTuple):
         return cls(np.require(values, np.float32, ["C", "W"]), ranks, scales)
 
 
-class Rules(NamedTuple):
+class SplitSettings(NamedTuple):
     criterion: int
     candidates: int
     oblique_share: float
@@ -60,9 +62,9 @@ class Scratch(NamedTuple):
     counts: np.ndarray
     ordered: np.ndarray
     running: np.ndarray
-    firsts: np.ndarray
+    left_totals: np.ndarray
     order: np.ndarray
-    """The columns, which each node shuffles a little further."""
+    """A permutation of the columns. Each node draws from it by a partial Fisher-Yates shuffle."""
     trial: np.ndarray
 
     @classmethod
@@ -87,7 +89,7 @@ def find_test(
     weight: float,
     min_weight: float,
     tie: float,
-    rules: Rules,
+    settings: SplitSettings,
     key: int,
     scratch: Scratch,
     best: np.record,
@@ -98,22 +100,24 @@ def find_test(
     """
     entries, spare, counts, order = scratch.entries, scratch.spare, scratch.counts, scratch.order
     values, test, n, best_gain, tried = columns.values, scratch.trial[0], len(samples), -np.inf, 0
-    # Missing values can defeat every oblique candidate; a second round then has none.
-    for attempt in range(len(order) * (2 if rules.oblique_share else 1)):
+    # If missing values rule out every oblique candidate, a second round tries single columns.
+    for attempt in range(len(order) * (2 if settings.oblique_share else 1)):
         if attempt == len(order) and tried:
             break
         i, key = attempt % len(order), key + 8
         j = i + int(uniform(key) * (len(order) - i))
         order[i], order[j] = order[j], order[i]
         test.first, test.second, test.a, test.b = order[i], order[i], 1, 0
-        if len(order) > max(attempt, 1) and uniform(key + 1) < rules.oblique_share:
+        if len(order) > max(attempt, 1) and uniform(key + 1) < settings.oblique_share:
             test.second = (order[i] + 1 + int(uniform(key + 2) * (len(order) - 1))) % len(order)
             angle = np.pi * uniform(key + 3)
             test.a = np.cos(angle) * columns.scales[test.first]
             test.b = np.sin(angle) * columns.scales[test.second]
-        if rules.random_thresholds:
+        if settings.random_thresholds:
             test.threshold = _random_threshold(values, samples, test, uniform(key + 4))
-        present, low, high = _list_entries(columns, samples, test, rules.random_thresholds, entries)
+        present, low, high = _list_entries(
+            columns, samples, test, settings.random_thresholds, entries
+        )
         if present == 0 or (present == n and low == high):
             continue  # a column that is constant here does not use up a candidate
         sort_entries(entries, present, low, high, spare, counts)
@@ -124,40 +128,40 @@ def find_test(
                     spare[k] = entries[k]
                 for k in range(n):
                     entries[k] = spare[k - missing + n * (k < missing)]
-            span = max(rules.min_leaf, missing + 1), n - rules.min_leaf
-            cut, gain, first_weight = best_cut(
-                samples, totals, weight, span, min_weight, rules.criterion, tie, scratch
+            span = max(settings.min_leaf, missing + 1), n - settings.min_leaf
+            cut, gain, left_weight = best_cut(
+                samples, totals, weight, span, min_weight, settings.criterion, tie, scratch
             )
             if cut == 0 or gain <= best_gain + tie:
                 continue
             best_gain = gain
             best.first, best.second, best.a, best.b = test.first, test.second, test.a, test.b
             # If the node has no missing values, later ones follow the majority.
-            missing_first = missing > 0 or (present == n and 2 * first_weight > weight)
-            best.kind = MISSING_FIRST if missing_first else MISSING_SECOND
-            below = respond(test, values, samples[entries[cut - 1] & PLACE].row)
-            above = respond(test, values, samples[entries[cut] & PLACE].row)
+            missing_left = missing > 0 or (present == n and 2 * left_weight > weight)
+            best.kind = MISSING_LEFT if missing_left else MISSING_RIGHT
+            below = respond(test, values, samples[entries[cut - 1] & INDEX_MASK].row)
+            above = respond(test, values, samples[entries[cut] & INDEX_MASK].row)
             middle = np.float32(0.5 * below + 0.5 * above)
             if np.isnan(above):
                 best.threshold = LARGEST
-            elif rules.random_thresholds:
+            elif settings.random_thresholds:
                 best.threshold = test.threshold
             else:
                 best.threshold = middle if middle < above else below
         tried += 1
-        if tried == rules.candidates:
+        if tried == settings.candidates:
             break
     return max(best_gain, 0.0) if best_gain > -np.inf else -1.0
 
 
 @kernel
-def _random_threshold(values: np.ndarray, samples: np.ndarray, test: np.void, luck: float) -> float:
+def _random_threshold(values: np.ndarray, samples: np.ndarray, test: np.void, draw: float) -> float:
     """Uniform between the node's least and greatest response (Geurts et al. 2006)."""
     low, high = LARGEST, -LARGEST
     for i in range(len(samples)):
         response = float(respond(test, values, samples[i].row))
         low, high = response if response < low else low, response if response > high else high
-    threshold = float(np.float32(low + luck * (high - low)))
+    threshold = float(np.float32(low + draw * (high - low)))
     return threshold if threshold < high else low
 
 
@@ -203,35 +207,35 @@ def best_cut(
     tie: float,
     scratch: Scratch,
 ) -> tuple[int, float, float]:
-    """How many sorted entries go first (within `span`; 0 if no cut is allowed), the gain, and
-    their weight. Samples cross the cut one at a time, and each changes one total a side.
+    """Scan the sorted entries for the cut with the most gain.
 
-    As one loop this takes far longer: apart, the first loop's cache misses overlap and the third
-    vectorises.
+    Returns how many go left (within `span`; 0 if no cut is allowed), the gain, and their weight.
+    Each sample that crosses the cut changes one total on each side. The loops are separate so
+    that the first one's cache misses overlap and the third vectorises.
     """
     entries, ordered = scratch.entries, scratch.ordered
-    running, firsts = scratch.running, scratch.firsts
-    first_terms = second_terms = first_weight = 0.0
+    running, left_totals = scratch.running, scratch.left_totals
+    left_terms = right_terms = left_weight = 0.0
     for slot in range(len(totals)):
-        firsts[slot] = 0
-        second_terms += term(criterion, totals[slot])
-    unsplit = purity(criterion, second_terms, weight)
+        left_totals[slot] = 0
+        right_terms += term(criterion, totals[slot])
+    unsplit = purity(criterion, right_terms, weight)
     for i in range(span[1]):
-        ordered[i] = samples[np.uint64(entries[i] & PLACE)]
+        ordered[i] = samples[np.uint64(entries[i] & INDEX_MASK)]
     for i in range(span[1]):
         sample = ordered[i]
-        before, total = firsts[sample.slot], totals[sample.slot]
-        firsts[sample.slot] = after = before + sample.amount
-        first_terms += term(criterion, after) - term(criterion, before)
-        second_terms += term(criterion, total - after) - term(criterion, total - before)
-        first_weight += sample.weight
-        running[0, i], running[1, i], running[2, i] = first_terms, second_terms, first_weight
+        before, total = left_totals[sample.slot], totals[sample.slot]
+        left_totals[sample.slot] = after = before + sample.amount
+        left_terms += term(criterion, after) - term(criterion, before)
+        right_terms += term(criterion, total - after) - term(criterion, total - before)
+        left_weight += sample.weight
+        running[0, i], running[1, i], running[2, i] = left_terms, right_terms, left_weight
     for i in range(span[1]):
-        first_weight, second_weight = running[2, i], weight - running[2, i]
-        split = purity(criterion, running[0, i], first_weight)
-        split += purity(criterion, running[1, i], second_weight)
+        left_weight, right_weight = running[2, i], weight - running[2, i]
+        split = purity(criterion, running[0, i], left_weight)
+        split += purity(criterion, running[1, i], right_weight)
         is_allowed = entries[i] >> 32 != entries[i + 1] >> 32
-        is_allowed &= (i + 1 >= span[0]) & (min(first_weight, second_weight) >= min_weight)
+        is_allowed &= (i + 1 >= span[0]) & (min(left_weight, right_weight) >= min_weight)
         running[0, i] = split if is_allowed else -np.inf
     best, to_beat = -1, -np.inf
     for i in range(span[1]):

@@ -1,4 +1,4 @@
-"""The file of a fitted estimator."""
+"""Save and load a fitted estimator."""
 
 from pathlib import Path
 from typing import Any
@@ -24,10 +24,10 @@ def _kind(forest: Any) -> str:
     return "table classifier" if is_classifier(forest) else "table regressor"
 
 
-def _plain(value: Any) -> Any:
+def _json_value(value: Any) -> Any:
     """A parameter as JSON holds it. A dict becomes pairs, since JSON's keys are only text."""
     if isinstance(value, dict):
-        return [[_plain(key), _plain(weight)] for key, weight in value.items()]
+        return [[_json_value(key), _json_value(weight)] for key, weight in value.items()]
     if isinstance(value, np.random.RandomState):
         return None
     return value.item() if isinstance(value, np.generic) else value
@@ -37,7 +37,7 @@ def save(forest: Any, path: Path, overwrite: bool) -> None:
     if path.exists() and not overwrite:
         raise DepthforestError(f"{path} exists; choose another name, or pass overwrite=True")
     header = {
-        "parameters": {name: _plain(value) for name, value in forest.get_params().items()},
+        "parameters": {name: _json_value(value) for name, value in forest.get_params().items()},
         "seed": forest._seed,
         "fingerprint": forest._fingerprint,
         "rows": forest.in_bag_.shape[1],

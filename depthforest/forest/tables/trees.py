@@ -1,8 +1,8 @@
-"""Decision trees over rows of numbers: their nodes, the walk, and their stored form.
+"""Decision trees over rows of numbers: their nodes, traversal and their stored form.
 
 Every test is `a * row[first] + b * row[second] > threshold`; an axis-aligned one has `a = 1`,
 `b = 0` and `second = first`. As in trees over patches, nodes are listed level by level, true
-goes to the second child, and leaves are numbered across all the trees.
+goes to the right child, and leaves are numbered across all the trees.
 """
 
 from collections.abc import Mapping, Sequence
@@ -14,7 +14,7 @@ from depthforest._numba import kernel
 from depthforest.archive import expect, join_fields, split_fields
 from depthforest.forest.image.trees import LEAF, first_children
 
-MISSING_FIRST, MISSING_SECOND = 1, 2
+MISSING_LEFT, MISSING_RIGHT = 1, 2
 """The kinds of test: which child a missing value goes to."""
 TEST = np.dtype(
     {
@@ -31,8 +31,8 @@ LANES = 8
 class TableTrees:
     """Trees, and the (leaves, width) float64 `values` that they predict.
 
-    The walk is bound by memory, so it reads nodes of 8 bytes where they can say it all: a
-    threshold, and `link = first child << column_bits | column`. A leaf is its own first child.
+    Traversal is memory-bound, so axis-aligned trees without missing values read 8-byte nodes: a
+    threshold, and `link = left child << column_bits | column`. A leaf is its own left child.
     """
 
     def __init__(self, tests: np.ndarray, sizes: Sequence[int], values: np.ndarray, columns: int):
@@ -68,10 +68,10 @@ class TableTrees:
         padded = np.zeros((len(rows) + -len(rows) % LANES, self.columns), np.float32)
         padded[: len(rows)] = rows
         tiles = padded.reshape(-1, LANES, self.columns).transpose(0, 2, 1).copy()
-        is_plain = not (self._is_oblique or np.isnan(padded).any())
+        is_axis_aligned = not (self._is_oblique or np.isnan(padded).any())
         leaves = np.empty((len(edges) - 1, len(rows)), np.int32)
         arrays = self._nodes, self.tests, self._leaf_numbers, edges
-        _walk(*arrays, self._column_bits, is_plain, tiles, leaves)
+        _walk(*arrays, self._column_bits, is_axis_aligned, tiles, leaves)
         return leaves
 
     def member(self, tree: int, rows: np.ndarray) -> np.ndarray:
@@ -112,8 +112,8 @@ def respond(test: np.void, rows: np.ndarray, row: int) -> np.float32:
 
 
 @kernel
-def goes_second(test: np.void, response: np.float32) -> bool:
-    return (response > test["threshold"]) | np.isnan(response) & (test["kind"] == MISSING_SECOND)
+def goes_right(test: np.void, response: np.float32) -> bool:
+    return (response > test["threshold"]) | np.isnan(response) & (test["kind"] == MISSING_RIGHT)
 
 
 @kernel
@@ -123,7 +123,7 @@ def _walk(
     leaf_numbers: np.ndarray,
     edges: np.ndarray,
     column_bits: int,
-    is_plain: bool,
+    is_axis_aligned: bool,
     tiles: np.ndarray,
     leaves: np.ndarray,
 ) -> int:
@@ -133,12 +133,12 @@ def _walk(
     """
     u = np.uint64
     at, count = np.empty(LANES, np.uint64), leaves.shape[1]
-    shift, mask, read_ahead = u(column_bits & 63), u((1 << column_bits) - 1), 0
+    shift, mask, checksum = u(column_bits & 63), u((1 << column_bits) - 1), 0
     cells, tile_size = tiles.reshape(-1), tiles.shape[1] * LANES
     for tree in range(len(leaves)):
         found, own = leaves[tree], nodes[edges[tree] : edges[tree + 1]]
         own_tests, own_numbers = tests[edges[tree] :], leaf_numbers[edges[tree] :]
-        read_ahead ^= _read_ahead(own.view(np.uint8), count)
+        checksum ^= _prefetch(own.view(np.uint8), count)
         for t in range(len(tiles)):
             tile = cells[t * tile_size :]
             for lane in range(LANES):
@@ -146,7 +146,7 @@ def _walk(
             before, now = u(1), u(0)
             while now != before:
                 before, now = now, u(0)
-                if is_plain:
+                if is_axis_aligned:
                     for lane in range(LANES):
                         node = own[at[lane]]
                         value = tile[(node.link & mask) * u(LANES) + u(lane)]
@@ -156,33 +156,33 @@ def _walk(
                     for lane in range(LANES):
                         test = own_tests[at[lane]]
                         x, y = tiles[t, test.first, lane], tiles[t, test.second, lane]
-                        is_second = goes_second(test, test.a * x + test.b * y) & (test.kind != LEAF)
-                        at[lane] = (own[at[lane]].link >> shift) + u(is_second)
+                        is_right = goes_right(test, test.a * x + test.b * y) & (test.kind != LEAF)
+                        at[lane] = (own[at[lane]].link >> shift) + u(is_right)
                         now += at[lane]
             for lane in range(min(LANES, count - t * LANES)):
                 found[u(t * LANES + lane)] = at[lane]
-        read_ahead ^= _read_ahead(own_numbers[: len(own)].view(np.uint8), count)
+        checksum ^= _prefetch(own_numbers[: len(own)].view(np.uint8), count)
         for i in range(count):
             found[i] = own_numbers[u(found[i])]
-    return read_ahead
+    return checksum
 
 
 @kernel
 def _add_values(values: np.ndarray, edges: np.ndarray, leaves: np.ndarray, out: np.ndarray) -> int:
-    read_ahead = 0
+    checksum = 0
     for tree in range(len(leaves)):
         own = values[(edges[tree] + tree) // 2 : (edges[tree + 1] + tree + 1) // 2]
-        read_ahead ^= _read_ahead(own.reshape(-1).view(np.uint8), leaves.shape[1])
+        checksum ^= _prefetch(own.reshape(-1).view(np.uint8), leaves.shape[1])
         for i in range(leaves.shape[1]):
             leaf = np.uint32(leaves[tree, i])
             for k in range(values.shape[1]):
                 out[i, k] += values[leaf, k]
-    return read_ahead
+    return checksum
 
 
 @kernel
-def _read_ahead(data: np.ndarray, visits: int) -> int:
-    """Bytes that will be visited often come into cache faster in order than at random.
+def _prefetch(data: np.ndarray, visits: int) -> int:
+    """Read memory in order, to bring it into cache before it is visited at random.
 
     The result means nothing, but unless it is returned the compiler removes the loop.
     """

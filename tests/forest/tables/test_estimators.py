@@ -47,9 +47,36 @@ def test_works_in_a_pipeline_and_a_search(table):
     assert search.fit(*table[:2]).best_params_ == {"randomforestclassifier__max_depth": 8}
 
 
-def test_tracking_does_not_import_scikit_learn():
-    code = "import sys, depthforest.forest.image.trees; sys.exit('sklearn' in sys.modules)"
-    subprocess.run([sys.executable, "-c", code], check=True)
+@pytest.mark.parametrize("estimator_too", [False, True])
+def test_tracking_does_not_import_scikit_learn(estimator_too):
+    """The run that also asks for an estimator shows that the check sees such an import."""
+    code = f"""
+import sys
+import depthforest.app.run, depthforest.cli, depthforest.forest
+from depthforest.synthetic.scenes.living_room import render_living_room
+if {estimator_too}:
+    depthforest.forest.RandomForestClassifier
+else:
+    for frame in render_living_room(1):
+        assert depthforest.Tracker(frame.camera).update(frame.depth_mm)
+print("sklearn" in sys.modules)
+"""
+    result = subprocess.run([sys.executable, "-c", code], check=True, stdout=subprocess.PIPE)
+    assert result.stdout.decode().strip() == str(estimator_too)
+
+
+def test_the_standard_error_of_an_importance_is_its_spread_over_new_tables():
+    importances, errors = [], []
+    for seed in range(25):
+        rng = np.random.default_rng(seed)
+        rows = rng.normal(size=(300, 3))
+        target = 2 * rows[:, 0] + rows[:, 1] + rng.normal(size=300)
+        fitted = RandomForestRegressor(40, random_state=seed).fit(rows, target)
+        importance, error = fitted._permutation_importances(rows, target)
+        importances.append(importance)
+        errors.append(error)
+    ratios = np.mean(errors, axis=0) / np.std(importances, axis=0, ddof=1)
+    assert ((ratios > 0.75) & (ratios < 1.8)).all()
 
 
 def test_a_tree_leaves_out_36_8_percent(forest):

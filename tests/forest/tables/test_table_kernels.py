@@ -7,7 +7,7 @@ from scipy.stats import entropy
 from depthforest.forest import RandomForestClassifier, RandomForestRegressor
 from depthforest.forest.image.trees import LEAF
 from depthforest.forest.tables.sorting import MAX_DIGIT_BITS, sort_entries
-from depthforest.forest.tables.trees import MISSING_SECOND, TEST, TableTrees
+from depthforest.forest.tables.trees import MISSING_RIGHT, TEST, TableTrees
 
 
 def messy_table(rng, count, missing=0.15):
@@ -21,7 +21,7 @@ def messy_table(rng, count, missing=0.15):
 
 def plain_side(test, row):
     response = test["a"] * row[test["first"]] + test["b"] * row[test["second"]]
-    return test["kind"] == MISSING_SECOND if np.isnan(response) else response > test["threshold"]
+    return test["kind"] == MISSING_RIGHT if np.isnan(response) else response > test["threshold"]
 
 
 def plain_leaf(tests, row):
