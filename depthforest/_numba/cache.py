@@ -22,8 +22,9 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core import event
-from numba.core.caching import CompileResultCacheImpl, NullCache
+from numba.core.caching import NullCache
 from numba.core.serialize import dumps
+from numba.misc.appdirs import user_cache_dir
 
 from depthforest.archive import written_whole
 
@@ -68,15 +69,28 @@ class _KernelCache(NullCache):
 
     def _path(self, signature: Any, codegen: Any) -> Path:
         function = self._compiled.py_func
-        if _SHARED_FOLDER:
-            folder = Path(_SHARED_FOLDER, "depthforest")
-        else:  # Beside the source or in the user's cache; RuntimeError if neither can be written.
-            folder = Path(CompileResultCacheImpl(function).locator.get_cache_path())
+        folder = _folder_for(Path(function.__code__.co_filename).parent)
         types = _describe_types(getattr(signature, "args", signature))
         target = codegen.magic_tuple(), numba.config.BOUNDSCHECK  # type: ignore[attr-defined]
         tools = sys.version, numba.__version__, np.__version__
         name = f"{function.__module__}.{function.__name__}".removeprefix("depthforest.")
         return folder / f"{name}-{_version(self._compiled)}-{_digest(types, target, tools)}.kernel"
+
+
+@cache
+def _folder_for(source: Path) -> Path:
+    """The folder that the user named, or one beside the source, or one in the user's cache."""
+    if _SHARED_FOLDER:
+        return Path(_SHARED_FOLDER, "depthforest")
+    # Numba's own check uses tempfile, which on Windows hangs in an unwritable folder.
+    probe = source / "__pycache__" / f".{os.getpid()}.probe"
+    try:
+        probe.parent.mkdir(exist_ok=True)
+        probe.touch()
+        probe.unlink(missing_ok=True)
+    except OSError:
+        return Path(user_cache_dir("depthforest", False), _digest(source))
+    return probe.parent
 
 
 def _digest(*values: object) -> str:
