@@ -1,0 +1,124 @@
+"""Track clips on Windows (under Wine) and on ARM Linux (under QEMU), and compare with this machine.
+
+    python scripts/compare_platforms.py WORK_FOLDER [CLIP ...]
+
+It always tracks the demo's living room, and then any clips that are named. It exits with 1 if
+anyone is missing or any joint differs by more than a millimetre. It runs on x86-64 Debian, and
+needs micromamba, uv and the packages wine, wine64, qemu-user-static and libc6-arm64-cross.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+from importlib.metadata import distributions
+from pathlib import Path
+
+import numpy as np
+
+from depthforest.synthetic.scenes.living_room import CAMERA, FPS, render_living_room
+
+ROOT = Path(__file__).resolve().parents[1]
+PYTHON = "3.12"
+TARGETS = {
+    "windows": ("win-64", "x86_64-pc-windows-msvc"),
+    "arm": ("linux-aarch64", "aarch64-manylinux_2_35"),
+}
+"""Each system's name to conda and to uv."""
+TOLERANCE_MM = 1.0
+
+
+def run(*command, **variables):
+    subprocess.run(list(map(str, command)), check=True, cwd=ROOT, env=os.environ | variables)
+
+
+def install(system, folder):
+    """That system's Python, with the same versions of our dependencies as are installed here."""
+    conda_platform, uv_platform = TARGETS[system]
+    if not (folder / "conda-meta").exists():
+        create = "micromamba", "create", "--yes", "--quiet", "--channel", "conda-forge"
+        run(*create, "--prefix", folder, "--platform", conda_platform, f"python={PYTHON}")
+    pins = folder / "pins.txt"
+    pins.write_text("".join(f"{each.name}=={each.version}\n" for each in distributions()))
+    run(
+        *("uv", "pip", "install", "--quiet", "-r", "pyproject.toml", "--constraint", pins),
+        *("--python-platform", uv_platform, "--python-version", PYTHON),
+        *("--only-binary", ":all:", "--target", folder / "packages"),
+    )
+
+
+def interpreter(system, folder):
+    """The command that starts a system's Python, and its environment variables."""
+    variables = {"PYTHONPATH": str(folder / "packages"), "NUMBA_CACHE_DIR": str(folder / "cache")}
+    if system == "arm":
+        emulator = "qemu-aarch64-static", "-cpu", "neoverse-n1", "-L", "/usr/aarch64-linux-gnu"
+        return (*emulator, folder / "bin" / "python"), variables
+    variables |= {
+        "WINEPREFIX": str(folder / "wine"),
+        "WINEDLLOVERRIDES": "ucrtbase=n,b",
+        "WINEDEBUG": "-all",
+    }
+    run("wine", "winecfg", "-v", "win10", **variables)
+    return ("wine", folder / "python.exe"), variables
+
+
+def track(python, variables, clip, out):
+    """Each frame's joints, by person."""
+    arguments = "track", clip, "--out", out, "--overwrite", "--quiet"
+    run(*python, "-m", "depthforest", *arguments, **variables)
+    lines = map(json.loads, out.read_text(encoding="utf-8").splitlines())
+    return [
+        {person["id"]: joints_of(person) for person in line["people"]}
+        for line in lines
+        if "people" in line
+    ]
+
+
+def joints_of(person):
+    return np.array([joint["position"] for joint in person["joints"].values()])
+
+
+def compare(ours, theirs):
+    """Whether two results agree, and a sentence that says how closely."""
+    pairs = list(zip(ours, theirs, strict=True))
+    unmatched = sum(a.keys() != b.keys() for a, b in pairs)
+    gaps_mm = 1000 * np.array(
+        [np.linalg.norm(a[who] - b[who], axis=1) for a, b in pairs for who in a.keys() & b.keys()]
+    )
+    if not gaps_mm.size:
+        return False, "nobody was tracked on both"
+    close = gaps_mm <= TOLERANCE_MM
+    return not unmatched and close.all(), (
+        f"{len(pairs)} frames, {unmatched} with other ids; {gaps_mm.size} joints, "
+        f"{close.mean():.2%} within {TOLERANCE_MM:g} mm, the worst {gaps_mm.max():.1f} mm"
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("work", type=Path, help="keeps the interpreters and their compiled code")
+    parser.add_argument("clips", type=Path, nargs="*")
+    parser.add_argument("--only", choices=TARGETS)
+    options = parser.parse_args()
+    work = options.work.resolve()
+    work.mkdir(parents=True, exist_ok=True)
+    clips = [work / "living_room.npz", *(clip.resolve() for clip in options.clips)]
+    depth = [frame.depth_mm for frame in render_living_room(60)]
+    np.savez(clips[0], depth=depth, intrinsics=CAMERA.intrinsics, fps=FPS)
+    here = [track([sys.executable], {}, clip, work / f"{clip.stem}.jsonl") for clip in clips]
+
+    all_agree = True
+    for system in [options.only] if options.only else TARGETS:
+        install(system, work / system)
+        python, variables = interpreter(system, work / system)
+        for clip, ours in zip(clips, here, strict=True):
+            theirs = track(python, variables, clip, work / f"{clip.stem}-{system}.jsonl")
+            agree, summary = compare(ours, theirs)
+            print(f"{system}, {clip.stem}: {summary}", flush=True)
+            all_agree &= agree
+    sys.exit(0 if all_agree else 1)
+
+
+if __name__ == "__main__":
+    main()
