@@ -38,7 +38,7 @@ class EventDetector:
         self._model = None if gestures is None else GestureModel.load(Path(gestures))
         self._floor_coordinates = floor_coordinates
         self._floor: Floor | None = None
-        self._floor_axes = np.eye(3)[::2]
+        self._floor_axes, self._floor_origin = np.eye(3)[::2], np.zeros(2)
         self.reset()
 
     @property
@@ -83,8 +83,10 @@ class EventDetector:
     def _place(self, person: Person, floor: Floor) -> list[float]:
         """The x and z under the pelvis, in floor coordinates."""
         if not self._floor_coordinates and floor != self._floor:
-            self._floor, self._floor_axes = floor, floor.rotation[::2]
-        return self._floor_axes.dot(person.joints[PELVIS]).tolist()
+            places = floor.transform(np.eye(4, 3))[:, ::2]  # Of each axis's end, and the camera.
+            self._floor_axes, self._floor_origin = (places[:3] - places[3]).T, places[3]
+            self._floor = floor
+        return (self._floor_axes.dot(person.joints[PELVIS]) + self._floor_origin).tolist()
 
 
 class _History:

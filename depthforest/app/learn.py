@@ -1,0 +1,109 @@
+"""`depthforest learn`: from a folder of recordings to a gestures file."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from depthforest.camera import Camera, Floor
+from depthforest.errors import DepthforestError
+from depthforest.events import validation
+from depthforest.events.examples import Example
+from depthforest.events.learning import NONE, check_example, learn
+from depthforest.skeleton import Person
+from depthforest.sources import Source, open_source
+from depthforest.tracker import Tracker
+
+MAX_GESTURES, MAX_RECORDINGS, MAX_RECORDING_S = 100, 2000, 600
+_NOT_RECORDINGS = (".txt", ".md", ".json", ".jsonl", ".yaml", ".yml", ".ini", ".db", ".gestures")
+"""Notes, intrinsics and outputs that may lie beside recordings, and what Windows puts there."""
+
+
+def learn_folder(
+    folder: Path,
+    out: Path,
+    source_options: dict[str, Any],
+    tracker_options: dict[str, Any],
+    folds: int,
+    either_side: bool,
+) -> Iterator[str]:
+    """Write the gestures file, and yield what to tell the user as it becomes known."""
+    recordings = find_recordings(folder)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    examples = list(_track_examples(recordings, source_options, tracker_options))
+    model = learn(examples, either_side)
+    model.save(out)
+    yield f"Wrote {out}: {len(model.names)} gestures from {len(examples)} recordings"
+    results = [
+        result
+        for fold in tqdm(validation.split(examples, folds), "validating", leave=False, disable=None)
+        for result in validation.validate(examples, fold, either_side)
+    ]
+    if results:
+        yield validation.report(results)
+    if folds and (untested := set(model.names) - {example.name for example, _ in results}):
+        yield f"Not cross-validated, for lack of a second recording: {', '.join(sorted(untested))}"
+
+
+def find_recordings(folder: Path) -> list[tuple[str, Path]]:
+    """The gesture's name and the path of each recording in `folder/NAME/`."""
+    if not folder.is_dir():
+        raise DepthforestError(f"there is no folder {folder}; give one with a folder a gesture")
+    recordings = []
+    for gesture in (path for path in _visible(folder) if path.is_dir()):
+        name = NONE if gesture.name.strip().lower() == NONE else gesture.name.strip()
+        paths = [p for p in _visible(gesture) if p.suffix.lower() not in _NOT_RECORDINGS]
+        if not paths:
+            raise DepthforestError(f"{gesture} holds no recording; add some, or remove the folder")
+        recordings += [(name, path) for path in paths]
+    names = {name for name, _ in recordings} - {NONE}
+    if not names:
+        raise DepthforestError(
+            f"{folder} holds no gesture; put each one's recordings in {folder / 'NAME'}"
+        )
+    if len(names) > MAX_GESTURES or len(recordings) > MAX_RECORDINGS:
+        raise DepthforestError(
+            f"{folder} holds {len(names)} gestures in {len(recordings)} recordings; "
+            f"give at most {MAX_GESTURES} in {MAX_RECORDINGS}"
+        )
+    return recordings
+
+
+def _visible(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX")))
+
+
+def _track_examples(
+    recordings: list[tuple[str, Path]],
+    source_options: dict[str, Any],
+    tracker_options: dict[str, Any],
+) -> Iterator[Example]:
+    @lru_cache(maxsize=1)
+    def tracker_for(camera: Camera, guessed_depth: bool) -> Tracker:
+        model = tracker_options.get("model") or ("webcam" if guessed_depth else None)
+        return Tracker(camera, **{**tracker_options, "model": model})
+
+    for name, path in tqdm(recordings, "tracking", leave=False, disable=None):
+        with open_source(path, **{**source_options, "live": False}) as source:
+            if source.stills:
+                raise DepthforestError(f"{path} holds unrelated stills; give its --rate")
+            frames = _track(source, tracker_for(source.camera, source.guessed_depth), path)
+            example = Example.of(name, f"{name}/{path.name}", frames)
+        check_example(example)
+        yield example
+
+
+def _track(
+    source: Source, tracker: Tracker, path: Path
+) -> Iterator[tuple[float, list[Person], Floor]]:
+    tracker.reset()
+    last = -1.0
+    for frame in source:
+        if frame.timestamp > MAX_RECORDING_S:
+            raise DepthforestError(f"{path} is over {MAX_RECORDING_S} s long; cut it shorter")
+        people = tracker.update(frame.depth, frame.timestamp)
+        if frame.timestamp > last:
+            last = frame.timestamp
+            yield last, people, tracker.steady_floor
