@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from depthforest.camera import Floor
-from depthforest.events.body_frame import CONFIDENCE, PELVIS, SURE, BodyFrame, Vector
+from depthforest.events.body_frame import CONFIDENCE, NECK, PELVIS, SURE, BodyFrame, Vector, Y
 from depthforest.events.hands import Clap, Hand
 from depthforest.events.model import GestureModel
 from depthforest.events.postures import Posture
@@ -18,6 +18,8 @@ from depthforest.skeleton import Event, Person, Zone
 
 LEAVE_S = 1.0
 """A person who has been out of sight for this long has left."""
+UPRIGHT_TRUNK = 0.15
+"""Hands make gestures while the neck is this many heights over the pelvis: within 60 degrees."""
 
 
 class EventDetector:
@@ -59,9 +61,6 @@ class EventDetector:
     ) -> tuple[list[Person], list[Event]]:
         """Take a frame's people at `now` seconds, which must rise. `floor` is the camera's."""
         events: list[Event] = []
-        for number, history in list(self._histories.items()):
-            if now - history.seen_at >= LEAVE_S and all(p.id != number for p in people):
-                events += self._histories.pop(number).leave()
         up, offset_m = (
             ((0.0, 1.0, 0.0), 0.0) if self._floor_coordinates else (floor.up, floor.height_m)
         )
@@ -78,7 +77,16 @@ class EventDetector:
                     self._zones, *self._place(person, floor)
                 ):
                     events.append(Event(kind, person.id, zone=zone))
+        if len(self._histories) > len(people):
+            self._follow_absent(now, events)
         return described, events
+
+    def _follow_absent(self, now: float, events: list[Event]) -> None:
+        for number, history in list(self._histories.items()):
+            if history.posture.has_fallen(now):
+                events.append(Event("fall", number))
+            if now - history.seen_at >= LEAVE_S:
+                events += self._histories.pop(number).leave()
 
     def _place(self, person: Person, floor: Floor) -> list[float]:
         """The x and z under the pelvis, in floor coordinates."""
@@ -95,7 +103,7 @@ class _History:
     def __init__(self, number: int, model: GestureModel | None) -> None:
         self.seen_at = -math.inf
         self.body, self.occupancy = BodyFrame(), Occupancy()
-        self._id, self._posture = number, Posture()
+        self._id, self.posture = number, Posture()
         self._hands, self._clap = (Hand(0), Hand(1)), Clap()
         self._spotter = Spotter(model) if model else None
 
@@ -113,17 +121,18 @@ class _History:
         velocity, facing = body.update(person, up, floor_offset_m, elapsed_s)
         x, y, z = velocity.tolist()
         rise = (x * up[0] + y * up[1] + z * up[2]) / body.height_m
-        for kind in self._posture.update(body.rows, floor_is_known, rise, now, elapsed_s):
+        for kind in self.posture.update(body.rows, floor_is_known, rise, now, elapsed_s):
             events.append(Event(kind, self._id))
+        is_upright = body.rows[NECK][Y] - body.rows[PELVIS][Y] > UPRIGHT_TRUNK
         for hand in self._hands:
-            for kind in hand.update(body.rows, now):
+            for kind in hand.update(body.rows, is_upright, now):
                 events.append(Event(kind, self._id, hand=hand.name))
         if self._clap.update(body.rows, *self._hands, now):
             events.append(Event("clap", self._id))
         if self._spotter and (found := self._spotter.update(body.joints, now)):
             events.append(Event("gesture", self._id, name=found[0], confidence=found[1]))
         skeleton = person.joints, person.confidence, person.states, person.rotations
-        return Person(self._id, *skeleton, self._posture.name, body.height_m, velocity, facing)
+        return Person(self._id, *skeleton, self.posture.name, body.height_m, velocity, facing)
 
     def leave(self) -> list[Event]:
         """The events that close whatever is open, so that each beginning has its end."""

@@ -19,31 +19,40 @@ from depthforest.events.body_frame import (
     SHOULDERS,
     SURE,
     WRISTS,
+    X,
     Y,
+    Z,
 )
 from depthforest.events.debounce import Debounced
 from depthforest.skeleton import SIDES
 
 Rows = list[list[float]]
 
-WAIST = -0.6
+WAIST, CHEST = -0.6, -0.45
 """A hanging hand is at -1, and one on a level forearm at -0.5."""
 RAISED, LOWERED, RAISE_HOLD_S = 0.4, 0.0, 0.09
 """The middle of the head is 0.42 above the shoulders."""
-TURN = 0.12
-"""A hand that has come back this far, about 7 cm, has begun a new stroke."""
+MAX_SPEED, MAX_STEP = 14.0, 0.75
+"""A hand that moves faster (8 m/s), or further in one frame, is an error of tracking."""
+TURN, CREEP = 0.12, 0.04
+"""A hand that has come back by 7 cm has begun a new stroke, and one within 2 cm has paused."""
 WAVE_STROKES, WAVE_STROKE_S, WAVE_OVER_S = 3, 0.8, 1.0
+"""A wave is reported as the stroke after these begins: winding up, swiping and coming back are
+three strokes too."""
 FOREARM_UP = 0.15
 """A waving hand is this far above its elbow."""
-SWIPE_LENGTH, SWIPE_S, SWIPE_SLOPE = 0.65, 0.8, 0.5
-"""About 40 cm, at 0.5 m/s or more, within 27 degrees of level."""
-SWIPE_WAIT_S = 0.3
-"""After a stroke of a raised forearm, a hand that is waving has turned back by then."""
-PUSH_LENGTH, PUSH_S, PUSH_SLOPE, PUSH_REACH = 0.35, 0.5, 0.6, 0.75
+SWIPE_LENGTH, SWIPE_S, SWIPE_SLOPE = 0.65, 0.8, math.tan(math.radians(35))
+"""About 40 cm, at 0.5 m/s or more. A hand that is lifted across the body climbs at 45 degrees."""
+SWIPE_WAIT_S = 0.29
+"""A waving hand never pauses for so long."""
+PUSH_LENGTH, PUSH_S, PUSH_SLOPE, PUSH_REACH = 0.35, 0.5, math.tan(math.radians(30)), 0.75
+"""About 20 cm straight ahead, at 0.4 m/s or more, until the arm is nearly straight."""
 REST_S = 0.8
 """After a swipe or a push, the hand's way back is no gesture."""
-CLAP_APART, CLAP_TOGETHER, CLAP_S = 0.45, 0.25, 0.5
-"""Distances between the hands' middles, which are about 0.07 apart when the palms touch."""
+CLAP_GAP, CLAP_CLOSING, CLAP_S = 0.25, 0.2, 0.25
+"""The hands' middles are 0.07 apart when the palms touch. They close at 0.5 m/s or more."""
+CLAP_CROSSED, CLAP_WAIT_S = -0.1, 0.09
+"""Hands that have passed each other a moment after they met did not clap."""
 
 
 class Sample(NamedTuple):
@@ -61,62 +70,69 @@ class Hand:
     def __init__(self, side: int) -> None:
         self.name = SIDES[side]
         self.raised = Debounced(False, RAISE_HOLD_S)
-        self.path: deque[Sample] = deque()
-        """The last `SWIPE_S` seconds for which the hand was sure and above the waist."""
+        self.followed_at = -math.inf
+        """When the hand was last sure and above the waist."""
         self._joints = SHOULDERS[side], ELBOWS[side], WRISTS[side], HANDS[side]
+        self._path: deque[Sample] = deque()
+        """The last `SWIPE_S` seconds."""
         self._direction = 0.0
         """The present stroke's: 1 to the left, -1 to the right, or 0 before the first."""
-        self._start = self._end = Sample(0.0, 0.0, 0.0, 0.0)
-        """The present stroke's first and furthest samples."""
+        self._start = self._end = self._moved = Sample(0.0, 0.0, 0.0, 0.0)
+        """The stroke's first and furthest samples, and the last that was no pause."""
         self._wave_strokes, self._waved_at = 0, -math.inf
         self._swipe: str | None = None
         """A swipe that is held back while it could still become a wave."""
         self._rest_until = -math.inf
 
-    def update(self, rows: Rows, now: float) -> list[str]:
+    def update(self, rows: Rows, is_upright: bool, now: float) -> list[str]:
         """Take a frame of `BodyFrame.rows`, and give the types of this hand's events."""
         shoulder_row, elbow_row, wrist_row, hand_row = self._joints
         shoulder, hand = rows[shoulder_row], rows[hand_row]
-        if self.path and now - self.path[-1].time > GAP_S:
-            self.path.clear()
+        if self._path and now - self.followed_at > GAP_S:
+            self._path.clear()
             self._swipe = None
-        if hand[CONFIDENCE] + rows[wrist_row][CONFIDENCE] < 2 * SURE:
+        if hand[CONFIDENCE] + rows[wrist_row][CONFIDENCE] < 2 * SURE or shoulder[CONFIDENCE] < SURE:
             return []
         y, types = (hand[Y] - shoulder[Y]) / ARM_LENGTH, []
         raised = y > LOWERED if self.raised.value else y > RAISED and hand[Y] > rows[HEAD][Y]
         if self.raised.update(raised, now):
             types.append("hand_raised" if raised else "hand_lowered")
-        if y > WAIST:
-            x, z = (hand[0] - shoulder[0]) / ARM_LENGTH, (hand[2] - shoulder[2]) / ARM_LENGTH
+        if y > WAIST and is_upright:
+            x, z = (hand[X] - shoulder[X]) / ARM_LENGTH, (hand[Z] - shoulder[Z]) / ARM_LENGTH
             forearm_up = hand[Y] - rows[elbow_row][Y] > FOREARM_UP * ARM_LENGTH
             gesture = self._follow(Sample(now, x, y, z), forearm_up)
         else:
-            self.path.clear()
+            self._path.clear()
             gesture = self._release_swipe(now)
         return [*types, gesture] if gesture else types
 
     def rest(self, now: float) -> None:
         """Forget the movement so far, and ignore what comes straight after it."""
-        self._swipe, self._rest_until = None, now + REST_S
+        self._swipe, self._wave_strokes, self._rest_until = None, 0, now + REST_S
 
     def _follow(self, sample: Sample, forearm_up: bool) -> str | None:
-        now, path = sample.time, self.path
-        if not path:
-            self._start = self._end = sample
+        now, path = sample.time, self._path
+        longest_step = min(MAX_SPEED * (now - self.followed_at), MAX_STEP)
+        if not path or math.dist(path[-1][1:], sample[1:]) > longest_step:
+            path.clear()
+            self._start = self._end = self._moved = sample
             self._direction, self._wave_strokes = 0.0, 0
+        self.followed_at = now
         path.append(sample)
         while now - path[0].time > SWIPE_S:
             path.popleft()
 
-        moved = sample.x - self._end.x
-        if moved * self._direction > 0:
+        if abs(sample.x - self._moved.x) > CREEP:
+            self._moved = sample
+        step = sample.x - self._end.x
+        if step * self._direction > 0:
             self._end = sample
-        elif abs(moved) > TURN and self._turn(sample, forearm_up):
+        elif abs(step) > TURN and self._turn(sample, forearm_up):
             return "wave"
         if now < self._rest_until or now - self._waved_at < WAVE_OVER_S:
             return None
         if self._swipe:
-            is_over = not forearm_up or now - self._end.time > SWIPE_WAIT_S
+            is_over = not forearm_up or now - self._moved.time > SWIPE_WAIT_S
             return self._release_swipe(now) if is_over else None
         if self._end is sample and self._is_swipe(sample):
             self._swipe = "swipe_left" if self._direction > 0 else "swipe_right"
@@ -127,35 +143,32 @@ class Hand:
         return None
 
     def _turn(self, sample: Sample, forearm_up: bool) -> bool:
-        """Begin a new stroke, and say whether it is the one that makes a wave."""
-        turn = self._end
-        is_level = abs(sample.y - turn.y) < abs(sample.x - turn.x)
-        is_prompt = sample.time - self._start.time < 1.5 * WAVE_STROKE_S
-        if forearm_up and is_level:
-            self._wave_strokes = self._wave_strokes + 1 if is_prompt else 1
-            self._swipe = None
-        else:
-            self._wave_strokes = 0
-        self._direction = math.copysign(1, sample.x - turn.x)
-        self._start, self._end = turn, sample
+        """Begin a new stroke, and say whether the one that has ended makes a wave."""
+        start, end = self._start, self._end
+        is_sideways = abs(end.x - start.x) > math.hypot(end.y - start.y, end.z - start.z)
+        is_waving = forearm_up and is_sideways and end.time - start.time < WAVE_STROKE_S
+        self._wave_strokes = self._wave_strokes + 1 if is_waving else 0
+        self._direction = math.copysign(1, sample.x - end.x)
+        # After a pause, the stroke begins when the hand moves again.
+        self._start, self._end = end._replace(time=max(end.time, sample.time - GAP_S)), sample
         if self._wave_strokes < WAVE_STROKES:
             return False
-        is_new, self._waved_at = sample.time - self._waved_at > WAVE_OVER_S, sample.time
+        is_new = sample.time - self._waved_at > WAVE_OVER_S
+        self._swipe, self._waved_at = None, sample.time
         return is_new
 
     def _is_swipe(self, end: Sample) -> bool:
-        if abs(end.x - self._start.x) < SWIPE_LENGTH or self._wave_strokes > 2:
+        if abs(end.x - self._start.x) < SWIPE_LENGTH or end.y < CHEST:
             return False
-        for start in reversed(self.path):
-            length = (end.x - start.x) * self._direction
-            if length >= SWIPE_LENGTH:
-                return (
-                    start.time >= self._rest_until and abs(end.y - start.y) < SWIPE_SLOPE * length
-                )
+        for start in reversed(self._path):
+            if start.time < self._rest_until or start.y < CHEST:
+                break
+            if (length := (end.x - start.x) * self._direction) >= SWIPE_LENGTH:
+                return abs(end.y - start.y) < SWIPE_SLOPE * length
         return False
 
     def _is_push(self, end: Sample) -> bool:
-        for start in reversed(self.path):
+        for start in reversed(self._path):
             if end.time - start.time > PUSH_S or start.time < self._rest_until:
                 break
             if (length := end.z - start.z) >= PUSH_LENGTH:
@@ -169,20 +182,29 @@ class Hand:
 
 
 class Clap:
-    """Two hands that were apart a moment ago have met."""
+    """The hands close from the sides, meet, and do not pass each other."""
 
     def __init__(self) -> None:
-        self._apart_at = -math.inf
+        self._widths: deque[tuple[float, float]] = deque()
+        """Times in the last `CLAP_S`, and how far the left hand was to the left of the right."""
+        self._met_at = math.inf
 
     def update(self, rows: Rows, left: Hand, right: Hand, now: float) -> bool:
-        if not (left.path and right.path and left.path[-1].time == right.path[-1].time == now):
+        if not left.followed_at == right.followed_at == now:
             return False
-        distance = math.dist(rows[HANDS[0]][:3], rows[HANDS[1]][:3]) / ARM_LENGTH
-        if distance > CLAP_APART:
-            self._apart_at = now
-        elif distance < CLAP_TOGETHER and now - self._apart_at < CLAP_S:
-            self._apart_at = -math.inf
-            left.rest(now)
+        a, b, widths = rows[HANDS[0]], rows[HANDS[1]], self._widths
+        width = (a[X] - b[X]) / ARM_LENGTH
+        widths.append((now, width))
+        while now - widths[0][0] > CLAP_S:
+            widths.popleft()
+        waited_s = now - self._met_at
+        if math.dist(a[:3], b[:3]) < CLAP_GAP * ARM_LENGTH:
+            left.rest(now)  # Hands that are together neither wave nor swipe.
             right.rest(now)
-            return True
-        return False
+            if self._met_at == math.inf and max(w for _, w in widths) - width > CLAP_CLOSING:
+                self._met_at = now
+        if waited_s < CLAP_WAIT_S:
+            return False
+        self._met_at = math.inf
+        widths.clear()
+        return waited_s < GAP_S and width > CLAP_CROSSED

@@ -34,12 +34,20 @@ SEATED_FEET = 0.13
 LYING_DROP = 0.2
 """The ankles of someone who bends over are further below the pelvis."""
 POSTURE_HOLD_S = 0.19
+_CHANGES = {
+    ("standing", "sitting"): "sit_down",
+    ("sitting", "standing"): "stand_up",
+    ("lying", "standing"): "stand_up",
+}
 
-FALL_FROM, FALL_TO, FALL_WITHIN_S, FALL_STAY_S = 0.55, 0.24, 0.9, 0.29
-"""The neck, at 0.83 when standing and 0.62 on a chair, drops between these heights and stays.
+FALL_FROM, FALL_TO, FALL_WITHIN_S, FALL_STAY_S = 0.55, 0.3, 0.7, 0.29
+"""The neck drops between these heights and stays down.
 
-A body that topples takes about 0.3 s for that, and one that lies down takes over a second.
+It is at 0.83 when standing, 0.62 on a chair and 0.39 when sitting on the floor. A body that
+topples takes about 0.2 s, and one that lies down takes over a second.
 """
+FALL_SPEED = 0.5
+"""The trunk must be seen to move down: a change of floor or an upturned skeleton is no fall."""
 JUMP_LIFT, JUMP_SPEED, JUMP_WITHIN_S = 0.045, 0.5, 0.35
 """A jump of 8 cm leaves the floor at 1.25 m/s, which is 0.7 heights a second."""
 GROUND_LAG_S = 0.5
@@ -83,40 +91,42 @@ class Posture:
     """One person's posture over time."""
 
     def __init__(self) -> None:
-        self.name = "other"
-        self._debounced: Debounced[str] | None = None
-        self._last_rest = "other"
-        """The last posture that was not "other"."""
+        self.name = ""
+        self._shown, self._sure = Debounced("", POSTURE_HOLD_S), Debounced("", POSTURE_HOLD_S)
+        """From every frame, and from those with a sure trunk."""
+        self._last_rest = ""
+        """The last sure posture that was not "other"."""
         self._ground: float | None = None
         """The y of the soles when the person last stood."""
-        self._high_at, self._low_since = -math.inf, math.inf
-        self._rising_at, self._airborne = -math.inf, False
+        self._high_at = self._dropping_at = self._rising_at = -math.inf
+        self._low_since, self._airborne = math.inf, False
 
     def update(
         self, rows: Rows, floor_is_known: bool, rise: float, now: float, elapsed_s: float
     ) -> list[str]:
         """Take a frame in which the trunk moves up at `rise`, and give the types of its events."""
-        posture = classify(rows, floor_is_known)
-        if rows[PELVIS][CONFIDENCE] + rows[SPINE][CONFIDENCE] + rows[NECK][CONFIDENCE] < 3 * SURE:
-            if not self._debounced:
-                self.name = posture
-            return []
-        types = []
-        if not self._debounced:
-            self._debounced = Debounced(posture, POSTURE_HOLD_S)
-            self._last_rest = posture
-        elif self._debounced.update(posture, now) and posture != "other":
-            if posture == "sitting" and self._last_rest == "standing":
-                types.append("sit_down")
-            elif posture == "standing" and self._last_rest in ("sitting", "lying"):
-                types.append("stand_up")
-            self._last_rest = posture
-        self.name = self._debounced.value
-        if self._jumped(rows, posture, rise, now, elapsed_s):
-            types.append("jump")
-        if self._fell(rows, 0.0 if floor_is_known else self._ground, now):
-            types.append("fall")
-        return types
+        posture, types = classify(rows, floor_is_known), []
+        self._shown.update(posture, now)
+        self.name = self._shown.value or posture
+        if rows[PELVIS][CONFIDENCE] + rows[SPINE][CONFIDENCE] + rows[NECK][CONFIDENCE] >= 3 * SURE:
+            if self._sure.update(posture, now) and posture != "other":
+                if change := _CHANGES.get((self._last_rest, posture)):
+                    types.append(change)
+                self._last_rest = posture
+            if self._jumped(rows, posture, rise, now, elapsed_s):
+                types.append("jump")
+            self._follow_fall(rows, 0.0 if floor_is_known else self._ground, rise, now)
+        return [*types, "fall"] if self.has_fallen(now) else types
+
+    def has_fallen(self, now: float) -> bool:
+        """True once, when someone who was seen to drop has not been seen to rise.
+
+        Ask while they are out of sight too: a body on the floor is easily lost.
+        """
+        if now - self._low_since < FALL_STAY_S:
+            return False
+        self._high_at, self._low_since = -math.inf, math.inf
+        return True
 
     def _jumped(self, rows: Rows, posture: str, rise: float, now: float, elapsed_s: float) -> bool:
         """Both feet and the pelvis are above where they stand, just after a fast rise."""
@@ -138,18 +148,15 @@ class Posture:
         self._airborne = taking_off and lift > JUMP_LIFT
         return self._airborne
 
-    def _fell(self, rows: Rows, ground: float | None, now: float) -> bool:
+    def _follow_fall(self, rows: Rows, ground: float | None, rise: float, now: float) -> None:
         if ground is None:
-            return False
+            return
+        if rise < -FALL_SPEED:
+            self._dropping_at = now
         neck = rows[NECK][Y] - ground
         if neck > FALL_FROM:
-            self._high_at, self._low_since = now, math.inf
-        elif max(neck, rows[PELVIS][Y] - ground) > FALL_TO:
+            self._high_at = now
+        if max(neck, rows[PELVIS][Y] - ground) > FALL_TO:
             self._low_since = math.inf
-        elif self._low_since == math.inf:
-            if now - self._high_at < FALL_WITHIN_S:
-                self._low_since = now
-        elif now - self._low_since >= FALL_STAY_S:
-            self._high_at, self._low_since = -math.inf, math.inf
-            return True
-        return False
+        elif now - min(self._high_at, self._dropping_at) < FALL_WITHIN_S:
+            self._low_since = min(self._low_since, now)
