@@ -32,27 +32,29 @@ WAIST, CHEST = -0.6, -0.45
 """A hanging hand is at -1, and one on a level forearm at -0.5."""
 RAISED, LOWERED, RAISE_HOLD_S = 0.4, 0.0, 0.09
 """The middle of the head is 0.42 above the shoulders."""
-MAX_SPEED, MAX_STEP = 14.0, 0.75
-"""A hand that moves faster (8 m/s), or further in one frame, is an error of tracking."""
+MAX_SPEED, MAX_STEP, DOUBT_S = 14.0, 0.85, 0.3
+"""A hand that moves faster (8 m/s), or further in one frame, is mistracked for a while."""
 TURN, CREEP = 0.12, 0.04
 """A hand that has come back by 7 cm has begun a new stroke, and one within 2 cm has paused."""
-WAVE_STROKES, WAVE_STROKE_S, WAVE_OVER_S = 3, 0.8, 1.0
+WAVE_STROKES, WAVE_LENGTH, WAVE_STROKE_S, WAVE_OVER_S = 3, 0.16, 0.8, 1.0
 """A wave is reported as the stroke after these begins: winding up, swiping and coming back are
 three strokes too."""
 FOREARM_UP = 0.15
 """A waving hand is this far above its elbow."""
 SWIPE_LENGTH, SWIPE_S, SWIPE_SLOPE = 0.65, 0.8, math.tan(math.radians(35))
 """About 40 cm, at 0.5 m/s or more. A hand that is lifted across the body climbs at 45 degrees."""
-SWIPE_WAIT_S = 0.29
-"""A waving hand never pauses for so long."""
+SWIPE_WAIT_S, LIFT_WAIT_S = 0.29, 0.49
+"""The longest pauses between a wave's strokes, and between lifting the hand and swiping."""
+LIFT = 0.4
+"""A stroke that has climbed so far may only be bringing the hand to where a swipe starts."""
 PUSH_LENGTH, PUSH_S, PUSH_SLOPE, PUSH_REACH = 0.35, 0.5, math.tan(math.radians(30)), 0.75
 """About 20 cm straight ahead, at 0.4 m/s or more, until the arm is nearly straight."""
 REST_S = 0.8
 """After a swipe or a push, the hand's way back is no gesture."""
 CLAP_GAP, CLAP_CLOSING, CLAP_S = 0.25, 0.2, 0.25
 """The hands' middles are 0.07 apart when the palms touch. They close at 0.5 m/s or more."""
-CLAP_CROSSED, CLAP_WAIT_S = -0.1, 0.09
-"""Hands that have passed each other a moment after they met did not clap."""
+CLAP_CROSSED, CLAP_STOPPED = -0.1, 0.3
+"""Clapping hands stop closing, to this many arm lengths a second, before they pass each other."""
 
 
 class Sample(NamedTuple):
@@ -81,8 +83,10 @@ class Hand:
         """The stroke's first and furthest samples, and the last that was no pause."""
         self._wave_strokes, self._waved_at = 0, -math.inf
         self._swipe: str | None = None
-        """A swipe that is held back while it could still become a wave."""
-        self._rest_until = -math.inf
+        """A swipe that is held back while it could still become a wave, or be a lift."""
+        self._is_lift = False
+        self._last = Sample(-math.inf, 0.0, 0.0, 0.0)
+        self._rest_until = self._doubt_until = -math.inf
 
     def update(self, rows: Rows, is_upright: bool, now: float) -> list[str]:
         """Take a frame of `BodyFrame.rows`, and give the types of this hand's events."""
@@ -93,14 +97,21 @@ class Hand:
             self._swipe = None
         if hand[CONFIDENCE] + rows[wrist_row][CONFIDENCE] < 2 * SURE or shoulder[CONFIDENCE] < SURE:
             return []
-        y, types = (hand[Y] - shoulder[Y]) / ARM_LENGTH, []
+        x, y = (hand[X] - shoulder[X]) / ARM_LENGTH, (hand[Y] - shoulder[Y]) / ARM_LENGTH
+        sample = Sample(now, x, y, (hand[Z] - shoulder[Z]) / ARM_LENGTH)
+        last, self._last, types = self._last, sample, []
+        elapsed_s, step = now - last.time, math.dist(last[1:], sample[1:])
+        if elapsed_s < GAP_S and step > min(MAX_SPEED * elapsed_s, MAX_STEP):
+            self._doubt_until = now + DOUBT_S
+            self._path.clear()
+        if now < self._doubt_until:
+            return []
         raised = y > LOWERED if self.raised.value else y > RAISED and hand[Y] > rows[HEAD][Y]
         if self.raised.update(raised, now):
             types.append("hand_raised" if raised else "hand_lowered")
         if y > WAIST and is_upright:
-            x, z = (hand[X] - shoulder[X]) / ARM_LENGTH, (hand[Z] - shoulder[Z]) / ARM_LENGTH
             forearm_up = hand[Y] - rows[elbow_row][Y] > FOREARM_UP * ARM_LENGTH
-            gesture = self._follow(Sample(now, x, y, z), forearm_up)
+            gesture = self._follow(sample, forearm_up)
         else:
             self._path.clear()
             gesture = self._release_swipe(now)
@@ -112,9 +123,7 @@ class Hand:
 
     def _follow(self, sample: Sample, forearm_up: bool) -> str | None:
         now, path = sample.time, self._path
-        longest_step = min(MAX_SPEED * (now - self.followed_at), MAX_STEP)
-        if not path or math.dist(path[-1][1:], sample[1:]) > longest_step:
-            path.clear()
+        if not path:
             self._start = self._end = self._moved = sample
             self._direction, self._wave_strokes = 0.0, 0
         self.followed_at = now
@@ -131,12 +140,12 @@ class Hand:
             return "wave"
         if now < self._rest_until or now - self._waved_at < WAVE_OVER_S:
             return None
-        if self._swipe:
-            is_over = not forearm_up or now - self._moved.time > SWIPE_WAIT_S
-            return self._release_swipe(now) if is_over else None
-        if self._end is sample and self._is_swipe(sample):
+        if (self._is_lift or not self._swipe) and self._end is sample and self._is_swipe(sample):
             self._swipe = "swipe_left" if self._direction > 0 else "swipe_right"
-            return None if forearm_up else self._release_swipe(now)
+            self._is_lift = sample.y - self._start.y > LIFT
+        if self._swipe:
+            wait_s = LIFT_WAIT_S if self._is_lift else SWIPE_WAIT_S if forearm_up else 0.0
+            return self._release_swipe(now) if now - self._moved.time >= wait_s else None
         if sample.z > PUSH_REACH and self._is_push(sample):
             self.rest(now)
             return "push"
@@ -145,7 +154,7 @@ class Hand:
     def _turn(self, sample: Sample, forearm_up: bool) -> bool:
         """Begin a new stroke, and say whether the one that has ended makes a wave."""
         start, end = self._start, self._end
-        is_sideways = abs(end.x - start.x) > math.hypot(end.y - start.y, end.z - start.z)
+        is_sideways = abs(end.x - start.x) > max(math.dist(end[2:], start[2:]), WAVE_LENGTH)
         is_waving = forearm_up and is_sideways and end.time - start.time < WAVE_STROKE_S
         self._wave_strokes = self._wave_strokes + 1 if is_waving else 0
         self._direction = math.copysign(1, sample.x - end.x)
@@ -187,24 +196,27 @@ class Clap:
     def __init__(self) -> None:
         self._widths: deque[tuple[float, float]] = deque()
         """Times in the last `CLAP_S`, and how far the left hand was to the left of the right."""
-        self._met_at = math.inf
+        self._met_at = -math.inf
 
     def update(self, rows: Rows, left: Hand, right: Hand, now: float) -> bool:
         if not left.followed_at == right.followed_at == now:
             return False
         a, b, widths = rows[HANDS[0]], rows[HANDS[1]], self._widths
         width = (a[X] - b[X]) / ARM_LENGTH
+        last_time, last_width = widths[-1] if widths else (-math.inf, 0.0)
         widths.append((now, width))
         while now - widths[0][0] > CLAP_S:
             widths.popleft()
-        waited_s = now - self._met_at
+        has_met = now - self._met_at < GAP_S
         if math.dist(a[:3], b[:3]) < CLAP_GAP * ARM_LENGTH:
             left.rest(now)  # Hands that are together neither wave nor swipe.
             right.rest(now)
-            if self._met_at == math.inf and max(w for _, w in widths) - width > CLAP_CLOSING:
+            if not has_met and max(earlier for _, earlier in widths) - width > CLAP_CLOSING:
                 self._met_at = now
-        if waited_s < CLAP_WAIT_S:
+        if not has_met or (
+            width > CLAP_CROSSED and last_width - width > CLAP_STOPPED * (now - last_time)
+        ):
             return False
-        self._met_at = math.inf
+        self._met_at = -math.inf
         widths.clear()
-        return waited_s < GAP_S and width > CLAP_CROSSED
+        return width > CLAP_CROSSED

@@ -18,6 +18,7 @@ from depthforest.events.body_frame import (
     SPINE,
     SURE,
     Y,
+    Z,
 )
 from depthforest.events.debounce import Debounced
 
@@ -29,8 +30,8 @@ STANDING_PELVIS, SEATED_PELVIS, FLOOR_PELVIS = 0.44, 0.40, 0.17
 """The pelvis is at 0.53 on straight legs, at about 0.32 on a chair and at 0.08 on the floor."""
 SEATED_THIGH = math.cos(math.radians(55))
 """The cosine of a thigh's angle from straight down."""
-SEATED_FEET = 0.13
-"""Feet that are this far from under the chest cannot carry it, as they do in a squat."""
+SEATED_FEET = 0.06
+"""Ankles that are this far ahead of the chest cannot carry it, as they do in a squat."""
 LYING_DROP = 0.2
 """The ankles of someone who bends over are further below the pelvis."""
 POSTURE_HOLD_S = 0.19
@@ -76,8 +77,7 @@ def classify(rows: Rows, floor_is_known: bool) -> str:
         return "standing" if trunk > UPRIGHT else "other"
     if pelvis < FLOOR_PELVIS or (pelvis < SEATED_PELVIS and not legs_are_sure):
         return "sitting"
-    chest = rows[SPINE]
-    feet = math.hypot((left[0] + right[0]) / 2 - chest[0], (left[2] + right[2]) / 2 - chest[2])
+    feet = (left[Z] + right[Z]) / 2 - rows[SPINE][Z]
     return "sitting" if thighs < SEATED_THIGH and feet > SEATED_FEET else "other"
 
 
