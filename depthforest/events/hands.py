@@ -84,7 +84,8 @@ class Hand:
         self._wave_strokes, self._waved_at = 0, -math.inf
         self._swipe: str | None = None
         """A swipe that is held back while it could still become a wave, or be a lift."""
-        self._is_lift = False
+        self._lifted_from: float | None = None
+        """The x at which the held swipe began, if it may be a lift."""
         self._last = Sample(-math.inf, 0.0, 0.0, 0.0)
         self._rest_until = self._doubt_until = -math.inf
 
@@ -140,11 +141,11 @@ class Hand:
             return "wave"
         if now < self._rest_until or now - self._waved_at < WAVE_OVER_S:
             return None
-        if (self._is_lift or not self._swipe) and self._end is sample and self._is_swipe(sample):
+        if self._end is sample and self._may_swipe(sample) and self._is_swipe(sample):
             self._swipe = "swipe_left" if self._direction > 0 else "swipe_right"
-            self._is_lift = sample.y - self._start.y > LIFT
+            self._lifted_from = self._start.x if sample.y - self._start.y > LIFT else None
         if self._swipe:
-            wait_s = LIFT_WAIT_S if self._is_lift else SWIPE_WAIT_S if forearm_up else 0.0
+            wait_s = SWIPE_WAIT_S * forearm_up if self._lifted_from is None else LIFT_WAIT_S
             return self._release_swipe(now) if now - self._moved.time >= wait_s else None
         if sample.z > PUSH_REACH and self._is_push(sample):
             self.rest(now)
@@ -165,6 +166,14 @@ class Hand:
         is_new = sample.time - self._waved_at > WAVE_OVER_S
         self._swipe, self._waved_at = None, sample.time
         return is_new
+
+    def _may_swipe(self, end: Sample) -> bool:
+        """Only a stroke that goes back beyond where a lift began shows it to have been one."""
+        if not self._swipe:
+            return True
+        turned_back = (self._swipe == "swipe_left") == (self._direction < 0)
+        start = self._lifted_from
+        return turned_back and start is not None and (end.x - start) * self._direction > TURN
 
     def _is_swipe(self, end: Sample) -> bool:
         if abs(end.x - self._start.x) < SWIPE_LENGTH or end.y < CHEST:

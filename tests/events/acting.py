@@ -39,7 +39,7 @@ SCRIPTS = {  # Each step is the seconds that it takes, and what changes.
     "swipe_right": [(0.7, ACROSS), (0.5, OUT), (0.6, DOWN)],
     "sweeping_lift": [
         *[(0.4, {"right": (0.4, -0.3, 0.7)}), (0.5, {"right": (-0.55, 0.25, 0.5)}), (0.15, {})],
-        *[(0.6, {"right": (0.45, 0.25, 0.6)}), (0.6, DOWN)],
+        *[(0.6, {"right": (0.7, 0.25, 0.5)}), (0.6, DOWN)],
     ],
     "swipe_and_back": [(0.6, OUT), (0.4, ACROSS), (0.5, OUT), (0.6, DOWN)],
     "high_swipe": [
