@@ -29,7 +29,7 @@ from depthforest.events.features import (
 )
 from depthforest.events.model import LIMIT, MAX_WINDOW, NODE, GestureModel
 from depthforest.forest.image.trees import LEAF, first_children
-from depthforest.forest.tables.fitting import Bagger, grow_forest
+from depthforest.forest.tables.fitting import BootstrapSampler, grow_forest
 from depthforest.forest.tables.trees import TableTrees
 
 NONE = "none"
@@ -108,9 +108,9 @@ def learn(examples: Sequence[Example], mirror: bool = True, seed: int = 0) -> Ge
     rows += [_any_window(ignored, windows, rng) for _ in range(len(rows) // 3 if ignored else 0)]
     truth += [none] * (len(rows) - len(truth))
 
-    bagger = Bagger(np.arange(len(rows)), np.ones(len(rows)), FOREST)
+    sampler = BootstrapSampler(np.arange(len(rows)), np.ones(len(rows)), FOREST)
     weights = np.ones(none + 1)
-    trees = grow_forest(np.array(rows), np.array(truth), weights, bagger, FOREST, seed, 1).trees
+    trees = grow_forest(np.array(rows), np.array(truth), weights, sampler, FOREST, seed, 1).trees
     least_path = 0.4 * float(described[:, PATH_LENGTH].min())
     forest = _nodes(trees), trees.edges[:-1].astype(np.uint32)
     extents = described[:, :EXTENT_SIZE].copy()
