@@ -28,16 +28,16 @@ HUMANOID = {"pelvis": "Hips", "spine": "Chest", "neck": "Neck", "head": "Head"} 
 
 def errors_mm(path: Path, frames: list[dict]) -> list[float]:
     bpy.ops.wm.read_factory_settings(use_empty=True)
-    scene = bpy.context.scene
+    scene, first_frame = bpy.context.scene, int(path.suffix == ".bvh")
     if path.suffix == ".glb":
         # The importer puts keys at their times, so the scene must have the recording's rate.
         scene.render.fps = round((len(frames) - 1) / (frames[-1]["time"] - frames[0]["time"]))
         bpy.ops.import_scene.gltf(filepath=str(path))
     else:
-        bpy.ops.import_anim.bvh(filepath=str(path), global_scale=0.01, frame_start=0)
+        bpy.ops.import_anim.bvh(filepath=str(path), global_scale=0.01)
     (armature,) = (item for item in scene.objects if item.type == "ARMATURE")
     bones, errors = armature.pose.bones, []
-    for index, frame in enumerate(frames):
+    for index, frame in enumerate(frames, first_frame):
         scene.frame_set(index)
         for person in frame["people"][:1]:
             for name, joint in person["joints"].items():
