@@ -11,7 +11,7 @@ import numpy as np
 
 from depthforest._numba import vector_kernel
 from depthforest.pose.context import LEFT_HIP, LEFT_SHOULDER, RIGHT_HIP, RIGHT_SHOULDER, torso_axes
-from depthforest.pose.meanshift import MODES
+from depthforest.pose.modes import MODES
 from depthforest.skeleton import JOINT, JOINT_COUNT, JOINT_NAMES, MIRRORED_JOINTS, PARENTS
 
 BEAM = 8

@@ -14,7 +14,7 @@ from depthforest.pose.assembly import assemble, body_scale, side_support
 from depthforest.pose.confidence import confidence, confidence_inputs, sigmoid
 from depthforest.pose.context import NO_ESTIMATE, describe, torso_axes
 from depthforest.pose.crop import Crop
-from depthforest.pose.meanshift import find_modes
+from depthforest.pose.modes import find_modes
 from depthforest.pose.model import READOUTS, BodyModel
 from depthforest.pose.parts import add_logs, distributions
 from depthforest.pose.segmentation import Segmenter

@@ -7,6 +7,7 @@ import numpy as np
 
 from depthforest._numba import kernel, vector_kernel
 from depthforest._numba.casts import f32, u64
+from depthforest.forest.meanshift import shift
 from depthforest.scene.model import CHEST, HEAD, PELVIS, TARGETS
 from depthforest.scene.pixels import Votes
 
@@ -35,19 +36,6 @@ class Candidates(NamedTuple):
 def propose(votes: Votes, area_m2: float) -> Candidates:
     peaks = _peaks(votes.positions[CHEST], MIN_MASS_M2 / area_m2)
     return Candidates(*_trunks(votes.positions, len(votes.voters), peaks, area_m2))
-
-
-@vector_kernel
-def _climb(votes: np.ndarray, weights: np.ndarray, peak: np.ndarray, radius: float) -> None:
-    """One step of mean shift on `peak`: x, y, z, and the mass that was about it."""
-    x, y, z, scale = peak[0], peak[1], peak[2], f32(1 / (radius * radius))
-    sx = sy = sz = mass = f32(0)
-    for i in range(len(weights)):
-        dx, dy, dz = votes[0, i] - x, votes[1, i] - y, votes[2, i] - z
-        weight = weights[i] * max(f32(1) - (dx * dx + dy * dy + dz * dz) * scale, f32(0))
-        sx, sy, sz, mass = sx + weight * dx, sy + weight * dy, sz + weight * dz, mass + weight
-    share = f32(1) / max(mass, f32(1e-9))
-    peak[0], peak[1], peak[2], peak[3] = x + sx * share, y + sy * share, z + sz * share, mass
 
 
 @kernel
@@ -87,7 +75,7 @@ def _peaks(votes: np.ndarray, least: float) -> np.ndarray:
             0,
         )
         for _ in range(4):
-            _climb(votes, votes[3], peak, PEAK_M)
+            shift(votes, votes[3], PEAK_M, peak, False)
         for index in range(count):
             slots[index, 4] *= apart_m(slots[index], peak) > APART_M
         found += 1
@@ -142,7 +130,7 @@ def _trunks(
                 for v in range(voters):
                     part[v] = cast[v] * own[v]
             for radius in (0.8, 0.35, PEAK_M, 0.16):
-                _climb(votes[target], weights, trunks[c, target], radius)
+                shift(votes[target], weights, radius, trunks[c, target], False)
         for target in range(TARGETS):
             trunks[c, target, 3] *= area_m2
     return trunks, support

@@ -1,4 +1,4 @@
-"""What speaks for each candidate as a whole: a row of measurements, and a head patch."""
+"""The feature vector of each person candidate, and its score by boosted trees."""
 
 import math
 
@@ -6,10 +6,11 @@ import numpy as np
 
 from depthforest._numba import kernel
 from depthforest._numba.casts import f32, i64
-from depthforest.forest.image.boosted import Boosted
+from depthforest.forest.image.boosted import Boosted, Packed
 from depthforest.forest.image.canvas import CENTRE, ROWS_AT, Canvas, copy_bytes, fill_box
 from depthforest.forest.image.trees import walk
 from depthforest.scene.candidates import Candidates, apart_m
+from depthforest.scene.features import Candidate as Column
 from depthforest.scene.head_patch import (
     BLOCKS,
     HEAD_PATCH,
@@ -17,16 +18,15 @@ from depthforest.scene.head_patch import (
     paint_head_patch,
     pool_head_patch,
 )
-from depthforest.scene.model import CHEST, HEAD, PELVIS
+from depthforest.scene.model import CHEST, HEAD, PELVIS, TARGETS
 from depthforest.scene.pixels import Votes
 from depthforest.scene.samples import CONTEXT, Samples
 from depthforest.scene.upright import UprightView, byte, height_byte
 
-_SHAPE_AT, _SLICES, _RINGS = 60, 10, 4
+_SLICES, _RINGS = 10, 4
 _SLICE_M, _RING_M = 0.1, 0.11
 """Surface is counted in rings about the trunk's axis, from 0.3 m over the head's centre down."""
-_RIVALS_AT = _SHAPE_AT + 2 * _SLICES * _RINGS
-MEASURES = _RIVALS_AT + 4
+MEASURES = Column.HEAD_PATCH.value
 ROW = MEASURES + 8 * BLOCKS
 DECIDED, TREES_A_ROUND = 6.0, 20
 """A candidate whose logits reach this, either way, skips the remaining rounds of trees."""
@@ -38,10 +38,7 @@ def measure(
     """(C, ROW) uint8, with the head patch's blocks still to fill."""
     rows = np.zeros((len(candidates.trunks), ROW), np.uint8)
     _measure_trunks(rows, candidates.trunks, samples.points, votes.probabilities, view, area_m2)
-    _measure_voters(
-        *(rows, *candidates, samples.points, samples.segments, samples.rows),
-        *(votes.logits, votes.probabilities, votes.segments, votes.voters, votes.regions, area_m2),
-    )
+    _measure_voters(rows, candidates, samples, votes, area_m2)
     return rows
 
 
@@ -54,10 +51,7 @@ def score(
     rows: np.ndarray,
 ) -> np.ndarray:
     """(C,) logits that each candidate is a person."""
-    trees, blocks = people.trees, rows.view(np.uint64)
-    return _score(
-        trees.nodes, trees.roots, people.logits, canvas.data, foreground, view, trunks, rows, blocks
-    )
+    return _score(people.packed, canvas.data, foreground, view, trunks, rows, rows.view(np.uint64))
 
 
 @kernel
@@ -67,9 +61,7 @@ def area_byte(area_m2: float) -> int:
 
 @kernel
 def _score(
-    nodes: np.ndarray,
-    roots: np.ndarray,
-    leaf_logits: np.ndarray,
+    people: Packed,
     data: np.ndarray,
     foreground: np.ndarray,
     view: UprightView,
@@ -77,6 +69,7 @@ def _score(
     rows: np.ndarray,
     blocks: np.ndarray,
 ) -> np.ndarray:
+    nodes, roots, leaf_logits = people
     logits, leaves = np.zeros(len(trunks)), np.empty((len(roots), 1), np.int32)
     position, width = np.empty(1, np.uint16), i64(ROW)
     position[0] = MIDDLE
@@ -107,25 +100,35 @@ def _measure_trunks(
     """The trunk's shape and place, its rivals, and the surface around it."""
     for c in range(len(trunks)):
         row, trunk = rows[c], trunks[c]
-        row[0] = CENTRE
-        for target in range(3):
-            row[1 + target] = area_byte(2 * trunk[target, 3])
-            row[4 + target] = height_byte(view, trunk[target, 1], trunk[target, 2])
-            row[7 + target] = byte(300 * apart_m(trunk[target], trunk[target - 1]))
-            row[10 + target] = byte(128 + 180 * (trunk[HEAD, target] - trunk[PELVIS, target]))
-        row[13] = byte(250 * trunk[HEAD, 3] / trunk[CHEST, 3])
-        row[14] = byte(250 * trunk[PELVIS, 3] / trunk[CHEST, 3])
-        row[15], rival, nearest = 16 * min(c, 3), 0.0, 2.0
-        for target in range(3):
-            row[16 + target] = 255
+        row[Column.CENTRE.value] = CENTRE
+        for k in range(TARGETS):
+            x, y, z = trunk[k, 0], trunk[k, 1], trunk[k, 2]
+            row[Column.MASSES.value + k] = area_byte(2 * trunk[k, 3])
+            row[Column.HEIGHTS.value + k] = height_byte(view, y, z)
+            row[Column.SPANS.value + k] = byte(300 * apart_m(trunk[k], trunk[k - 1]))
+            row[Column.AXIS.value + k] = byte(128 + 180 * (trunk[HEAD, k] - trunk[PELVIS, k]))
+            # The picture is taken as centred.
+            across = z * view.cx / view.fx - abs(view.cos * x - view.sin * y)
+            along = z * view.cy / view.fy - abs(view.sin * x + view.cos * y)
+            row[Column.EDGE_GAPS.value + k], row[Column.RIVAL_GAPS.value + k] = (
+                byte(128 + 200 * min(across, along)),
+                255,
+            )
+        row[Column.HEAD_SHARE.value] = byte(250 * trunk[HEAD, 3] / trunk[CHEST, 3])
+        row[Column.PELVIS_SHARE.value] = byte(250 * trunk[PELVIS, 3] / trunk[CHEST, 3])
+        row[Column.RANK.value], rival, nearest = 16 * min(c, 3), 0.0, 2.0
         for other in range(c):
             gap = apart_m(trunk[CHEST], trunks[other, CHEST])
             if gap < nearest:
                 nearest, rival = gap, trunks[other, CHEST, 3]
-            for target in range(3):
-                gap = apart_m(trunk[target], trunks[other, target])
-                row[16 + target] = min(row[16 + target], byte(200 * gap))
-        row[19], row[20] = area_byte(2 * rival), byte(250 * rival / (rival + trunk[CHEST, 3]))
+            for k in range(TARGETS):
+                gap = apart_m(trunk[k], trunks[other, k])
+                row[Column.RIVAL_GAPS.value + k] = min(
+                    row[Column.RIVAL_GAPS.value + k], byte(200 * gap)
+                )
+        row[Column.RIVAL_MASS.value] = area_byte(2 * rival)
+        row[Column.RIVAL_SHARE.value] = byte(250 * rival / (rival + trunk[CHEST, 3]))
+
         x, y, z = trunk[HEAD, 0], trunk[HEAD, 1], trunk[HEAD, 2]
         scale = f32(1 / (apart_m(trunk[HEAD], trunk[CHEST]) + 1e-6))
         ax, ay = scale * (trunk[CHEST, 0] - x), scale * (trunk[CHEST, 1] - y)
@@ -140,80 +143,76 @@ def _measure_trunks(
                 sums[at] += probabilities[i]
                 sums[at + 1] += 1 - probabilities[i]
         for at in range(len(sums)):
-            row[_SHAPE_AT + at] = area_byte(4 * sums[at] * area_m2)
-        # How far inside the picture each target is, taking the picture as centred.
-        for target in range(3):
-            x, y, z = trunk[target, 0], trunk[target, 1], trunk[target, 2]
-            across = z * view.cx / view.fx - abs(view.cos * x - view.sin * y)
-            along = z * view.cy / view.fy - abs(view.sin * x + view.cos * y)
-            row[21 + target] = byte(128 + 200 * min(across, along))
+            row[Column.SHAPE.value + at] = area_byte(4 * sums[at] * area_m2)
 
 
 @kernel
 def _measure_voters(
-    rows: np.ndarray,
-    trunks: np.ndarray,
-    support: np.ndarray,
-    points: np.ndarray,
-    segments: np.ndarray,
-    context: np.ndarray,
-    logits: np.ndarray,
-    probabilities: np.ndarray,
-    sizes: np.ndarray,
-    voters: np.ndarray,
-    regions: np.ndarray,
-    area_m2: float,
+    rows: np.ndarray, candidates: Candidates, samples: Samples, votes: Votes, area_m2: float
 ) -> None:
-    """Columns from 24: the samples that back a candidate more than any stronger one."""
+    """What each candidate's own voters are like, and the segment that most of them are on."""
+    (trunks, support), points, segments = candidates, samples.points, samples.segments
+    voters, sizes = votes.voters, votes.segments
     taken = np.zeros(len(voters), np.float32)
-    claims = np.zeros((2, sizes.shape[1]), np.float32)  # on each segment: votes, and candidates
+    claims = np.zeros((2, sizes.shape[1]), np.float32)  # On each segment: votes, and candidates.
     for c in range(len(trunks)):
         row, head = rows[c], trunks[c, HEAD]
-        sums, backing = np.zeros(20, np.float32), np.zeros(sizes.shape[1], np.float32)
-        strongest, main = 0, 0
+        sums, backing = (
+            np.zeros(Column.OWN_SHARE.value, np.float32),
+            np.zeros(sizes.shape[1], np.float32),
+        )
+        region_voters, strongest, main = np.zeros(4, np.float32), 0, 0
         for v in range(len(voters)):
             weight, i = support[c, v], voters[v]
-            sums[0] += weight
+            sums[Column.SUPPORT.value] += weight
             if weight <= max(taken[v], 0.03):
                 continue
-            taken[v], probability = weight, probabilities[i]
+            taken[v], probability, logit = weight, votes.probabilities[i], votes.logits[i]
             gap = (points[0, i] - head[0]) ** 2 + (points[1, i] - head[1]) ** 2
             at_head = gap + (points[2, i] - head[2]) ** 2 < 0.18**2
-            sums[1], sums[2], sums[3] = sums[1] + weight, sums[2] + 1, sums[3] + probability
-            sums[4], sums[5] = sums[4] + weight * logits[i], sums[5] + (logits[i] > 3)
-            sums[6], sums[7] = (
-                sums[6] + at_head * regions[v, 0] * probability,
-                sums[7] + (weight > 0.5),
-            )
+            sums[Column.OWN_SUPPORT.value] += weight
+            sums[Column.OWN_VOTERS.value] += 1
+            sums[Column.OWN_PROBABILITY.value] += probability
+            sums[Column.OWN_LOGIT.value] += weight * logit
+            sums[Column.SURE_VOTERS.value] += logit > 3
+            sums[Column.HEAD_AREA.value] += at_head * votes.regions[v, 0] * probability
+            sums[Column.STRONG_VOTERS.value] += weight > 0.5
             for region in range(4):
-                sums[8 + region] += probability * regions[v, region]
-                sums[12 + region] += regions[v, region] * logits[i]
-                sums[16 + region] += regions[v, region]
+                sums[Column.REGION_AREAS.value + region] += probability * votes.regions[v, region]
+                sums[Column.REGION_LOGITS.value + region] += logit * votes.regions[v, region]
+                region_voters[region] += votes.regions[v, region]
             backing[segments[i]] += probability
             if backing[segments[i]] >= backing[main]:
                 strongest, main = i, segments[i]
-        for k in range(8):
-            row[24 + k] = area_byte(abs(sums[k]) * area_m2)
-        row[28] = byte(100 + 20 * sums[4] / (sums[1] + 0.1))
+        for column in range(Column.SUPPORT.value, Column.REGION_AREAS.value):
+            row[column] = area_byte(abs(sums[column]) * area_m2)
+        own = sums[Column.OWN_SUPPORT.value]
+        row[Column.OWN_LOGIT.value] = byte(100 + 20 * sums[Column.OWN_LOGIT.value] / (own + 0.1))
         for region in range(4):
-            row[32 + region] = area_byte(2 * sums[8 + region] * area_m2)
-            row[36 + region] = byte(100 + 20 * sums[12 + region] / (sums[16 + region] + 1))
-        row[40], row[41] = (
-            byte(255 * sums[1] / (sums[0] + 1e-6)),
-            byte(255 * sums[1] / (sums[2] + 1)),
+            row[Column.REGION_AREAS.value + region] = area_byte(
+                2 * sums[Column.REGION_AREAS.value + region] * area_m2
+            )
+            logit = sums[Column.REGION_LOGITS.value + region] / (region_voters[region] + 1)
+            row[Column.REGION_LOGITS.value + region] = byte(100 + 20 * logit)
+        row[Column.OWN_SHARE.value] = byte(255 * own / (sums[Column.SUPPORT.value] + 1e-6))
+        row[Column.MEAN_SUPPORT.value] = byte(255 * own / (sums[Column.OWN_VOTERS.value] + 1))
+
+        size = max(sizes[0, main], 1.0)
+        row[Column.SEGMENT_PROBABILITY.value] = byte(255 * sizes[1, main] / size)
+        row[Column.SEGMENT_HELD.value] = byte(255 * backing[main] / size)
+        row[Column.SEGMENT_SHARE.value] = byte(
+            255 * backing[main] / (sums[Column.OWN_PROBABILITY.value] + 0.1)
         )
-        surface = max(sizes[0, main], 1.0)
-        row[42], row[43] = byte(255 * sizes[1, main] / surface), byte(255 * backing[main] / surface)
-        row[44], row[45] = (
-            byte(255 * backing[main] / (sums[3] + 0.1)),
-            area_byte(surface * area_m2 / 6),
-        )
-        row[46], row[47] = area_byte(8 * area_m2), area_byte(sizes[1, main] * area_m2 / 3)
-        row[_RIVALS_AT] = area_byte(2 * claims[0, main])
+        row[Column.SEGMENT_AREA.value] = area_byte(size * area_m2 / 6)
+        row[Column.SAMPLE_AREA.value] = area_byte(8 * area_m2)
+        row[Column.SEGMENT_PERSON_AREA.value] = area_byte(sizes[1, main] * area_m2 / 3)
+        row[Column.SEGMENT_RIVAL_MASS.value] = area_byte(2 * claims[0, main])
         claims[0, main] += trunks[c, CHEST, 3]
         claims[1, main] += 1
-        row[_RIVALS_AT + 1] = byte(255 * trunks[c, CHEST, 3] / claims[0, main])
-        row[_RIVALS_AT + 2] = area_byte(surface * area_m2 / claims[1, main] / 2)
-        row[_RIVALS_AT + 3] = area_byte(surface * area_m2 / 3) if claims[1, main] > 1 else 255
+        row[Column.SEGMENT_MASS_SHARE.value] = byte(255 * trunks[c, CHEST, 3] / claims[0, main])
+        row[Column.SEGMENT_AREA_EACH.value] = area_byte(size * area_m2 / claims[1, main] / 2)
+        row[Column.SHARED_SEGMENT_AREA.value] = (
+            area_byte(size * area_m2 / 3) if claims[1, main] > 1 else 255
+        )
         for column in range(CONTEXT):
-            row[48 + column] = context[strongest, column]
+            row[Column.VOTER.value + column] = samples.rows[strongest, column]

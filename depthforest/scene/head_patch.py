@@ -1,4 +1,4 @@
-"""A candidate's head and shoulders as a small picture, and that picture summed up block by block.
+"""A candidate's head and shoulders as a small picture, and that picture pooled in blocks.
 
 The sums are channel features (Dollar et al. 2014): they vary less with pose and noise than the
 depths of single pixels do.

@@ -1,4 +1,4 @@
-"""Share the scene out among the people who were found."""
+"""The detector's instance masks: boosted trees on pairs of a sample and a person, then spread."""
 
 import math
 
@@ -9,13 +9,14 @@ from depthforest._numba.casts import i32, i64, u32, u64
 from depthforest.forest.image.boosted import Boosted, Packed, add_logits
 from depthforest.forest.image.canvas import CENTRE, Canvas
 from depthforest.scene.candidates import Candidates
+from depthforest.scene.features import Pair, Sample
 from depthforest.scene.grid import occupied
 from depthforest.scene.model import CHEST, HEAD, PELVIS
 from depthforest.scene.pixels import Votes
-from depthforest.scene.samples import FILL, HEIGHT, TILT, Samples
+from depthforest.scene.samples import Samples
 from depthforest.scene.upright import byte
 
-RELATIONS, PAIRS_A_BLOCK = 24, 256
+RELATIONS, PAIRS_A_BLOCK = Pair.WIDTH.value, 256
 LIMB_REACH_M = 1.5
 """From the chest."""
 UNLIKELY = -3.0
@@ -24,16 +25,6 @@ STEP_COST = 3
 """In spreading a label, a millimetre of depth counts as this many across the picture."""
 SPREAD_MM = 800
 SPREAD_MARGIN_M = 0.2
-
-
-def relate(
-    samples: Samples, votes: Votes, candidates: Candidates, chosen: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The (P, 2) pairs of a sample and a place in `chosen` that may go together, and their rows."""
-    return _relate(
-        *(*candidates, chosen, samples.points, samples.segments, samples.rows),
-        *(votes.logits, votes.segments, votes.voters, votes.regions),
-    )
 
 
 def assign(
@@ -46,18 +37,12 @@ def assign(
 
 
 @kernel
-def _relate(
-    trunks: np.ndarray,
-    support: np.ndarray,
-    chosen: np.ndarray,
-    points: np.ndarray,
-    segments: np.ndarray,
-    context: np.ndarray,
-    logits: np.ndarray,
-    sizes: np.ndarray,
-    voters: np.ndarray,
-    regions: np.ndarray,
+def relate(
+    samples: Samples, votes: Votes, candidates: Candidates, chosen: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
+    """The (P, 2) pairs of a sample and a place in `chosen` that may go together, and their rows."""
+    (trunks, support), points, segments = candidates, samples.points, samples.segments
+    logits, sizes, voters, regions = votes.logits, votes.segments, votes.voters, votes.regions
     people, active = len(chosen), len(logits)
     # Each segment's support for anyone, and for each person.
     totals = np.zeros((sizes.shape[1], 1 + people), np.float32)
@@ -96,26 +81,28 @@ def _relate(
             az = trunks[c, HEAD, 2] - trunks[c, PELVIS, 2]
             per_length = 1 / math.sqrt(ax * ax + ay * ay + az * az + 1e-6)
             along, square = (dx * ax + dy * ay + dz * az) * per_length, dx * dx + dy * dy + dz * dz
-            rows[n, 0], rows[n, 1] = CENTRE, byte(128 + 12 * logits[i])
-            rows[n, 2] = byte(255 * math.sqrt(support[c, v])) if v >= 0 else 0
-            rows[n, 3] = byte(255 * math.sqrt(rival))
-            rows[n, 4], rows[n, 5] = byte(150 * gaps[k]), byte(150 * rival_gap)
-            rows[n, 6], rows[n, 7] = byte(150 * math.sqrt(square)), byte(128 + 100 * along)
-            rows[n, 8] = byte(150 * math.sqrt(max(square - along * along, 0.0)))
-            rows[n, 9] = byte(128 + 150 * (z - trunks[c, CHEST, 2]))
-            rows[n, 10] = byte(128 - 120 * ay * per_length)
-            rows[n, 11] = byte(255 * sizes[1, s] / sizes[0, s])
-            rows[n, 12] = byte(255 * totals[s, 1 + k] / (totals[s, 0] + 0.05))
-            rows[n, 13] = byte(255 * totals[s, 1 + k] / (backed[k] + 0.05))
-            rows[n, 14] = byte(400 * totals[s, 1 + k] / sizes[0, s])
+            row, own = rows[n], totals[s, 1 + k]
+            row[Pair.CENTRE.value], row[Pair.LOGIT.value] = CENTRE, byte(128 + 12 * logits[i])
+            row[Pair.SUPPORT.value] = byte(255 * math.sqrt(support[c, v])) if v >= 0 else 0
+            row[Pair.RIVAL_SUPPORT.value] = byte(255 * math.sqrt(rival))
+            row[Pair.TO_CHEST.value] = byte(150 * gaps[k])
+            row[Pair.TO_RIVAL_CHEST.value] = byte(150 * rival_gap)
+            row[Pair.TO_PELVIS.value] = byte(150 * math.sqrt(square))
+            row[Pair.ALONG_TRUNK.value] = byte(128 + 100 * along)
+            row[Pair.OFF_TRUNK.value] = byte(150 * math.sqrt(max(square - along * along, 0.0)))
+            row[Pair.BEHIND_CHEST.value] = byte(128 + 150 * (z - trunks[c, CHEST, 2]))
+            row[Pair.TRUNK_RISE.value] = byte(128 - 120 * ay * per_length)
+            row[Pair.SEGMENT_PROBABILITY.value] = byte(255 * sizes[1, s] / sizes[0, s])
+            row[Pair.SEGMENT_HELD.value] = byte(255 * own / (totals[s, 0] + 0.05))
+            row[Pair.SEGMENT_SHARE.value] = byte(255 * own / (backed[k] + 0.05))
+            row[Pair.SEGMENT_SUPPORT.value] = byte(400 * own / sizes[0, s])
             for region in range(4):
-                rows[n, 15 + region] = byte(255 * regions[v, region]) if v >= 0 else 0
-            rows[n, 19], rows[n, 20], rows[n, 21] = (
-                context[i, TILT],
-                context[i, FILL],
-                byte(8 * math.sqrt(sizes[0, s])),
-            )
-            rows[n, 22], rows[n, 23] = context[i, HEIGHT], byte(128 - 100 * dy)
+                row[Pair.REGIONS.value + region] = byte(255 * regions[v, region]) if v >= 0 else 0
+            row[Pair.TILT.value] = samples.rows[i, Sample.TILT.value]
+            row[Pair.FILL.value] = samples.rows[i, Sample.FILL.value]
+            row[Pair.SEGMENT_AREA.value] = byte(8 * math.sqrt(sizes[0, s]))
+            row[Pair.HEIGHT.value] = samples.rows[i, Sample.HEIGHT.value]
+            row[Pair.ABOVE_PELVIS.value] = byte(128 - 100 * dy)
             pairs[n, 0], pairs[n, 1] = i, k
             count += 1
     return pairs[:count], rows[:count]

@@ -12,6 +12,7 @@ import numpy as np
 from depthforest._numba import kernel
 from depthforest._numba.casts import f32, i64, u32, u64
 from depthforest.forest.image.canvas import CENTRE, SIDE
+from depthforest.scene.features import Sample
 from depthforest.scene.grid import occupied
 from depthforest.scene.segments import find_segments
 from depthforest.scene.upright import UprightView, byte, height_byte, tilt_byte
@@ -23,12 +24,7 @@ MARGIN = 28
 """Pixels drawn around a slab's samples: about as far as probes reach."""
 TILE, TILES = SIDE - 2 * MARGIN - 2, 5
 FLAT_REACH_M = 0.22
-CONTEXT = 12
-TILT, FILL, HEIGHT, DEPTH, RAY_X, RAY_Y, AREA, WIDTH, TALLNESS, DROP, OFF_CENTRE = range(1, 12)
-"""Columns of a sample's context. The last five place it in its segment.
-
-Those that a whole segment shares are coarse, or trees would use them to learn rooms by heart.
-"""
+CONTEXT = Sample.WIDTH.value
 
 _EDGES_M = NEAREST_M * BAND_RATIO ** np.arange(BANDS + 1)
 _MIDDLES_M = _EDGES_M[:-1] * math.sqrt(BAND_RATIO)
@@ -167,9 +163,19 @@ def _sort(foreground: np.ndarray, picked: np.ndarray, view: UprightView, fill: f
         if key != _FLAT:
             v, u = places[i, 1] - bounds[key, 0], places[i, 2] - bounds[key, 1]
             positions[at] = (v + MARGIN) * SIDE + u + MARGIN
-            rows[at, 0], rows[at, TILT], rows[at, FILL] = CENTRE, tilt, int(5 * fill + 0.8)
-            rows[at, HEIGHT], rows[at, DEPTH] = height_byte(view, y * z, z), byte(4 * z)
-            rows[at, RAY_X], rows[at, RAY_Y] = byte(128 + 12 * x), byte(128 + 12 * y)
+            (
+                rows[at, Sample.CENTRE.value],
+                rows[at, Sample.TILT.value],
+                rows[at, Sample.FILL.value],
+            ) = CENTRE, tilt, int(5 * fill + 0.8)
+            rows[at, Sample.HEIGHT.value], rows[at, Sample.DEPTH.value] = (
+                height_byte(view, y * z, z),
+                byte(4 * z),
+            )
+            rows[at, Sample.RAY_X.value], rows[at, Sample.RAY_Y.value] = (
+                byte(128 + 12 * x),
+                byte(128 + 12 * y),
+            )
     return cells, points, positions, rows, slabs[:used], windows[:used]
 
 
@@ -192,8 +198,12 @@ def _place_in_segments(
         spans[s, 3], spans[s, 4] = max(spans[s, 3], lift + up), max(spans[s, 4], lift - up)
     for i in range(len(rows)):
         s, x, up = u32(segments[i]), points[0, i], up_y * points[1, i] + up_z * points[2, i]
-        rows[i, AREA] = min(int(7 * math.sqrt(spans[s, 0])), 12)
-        rows[i, WIDTH] = min(int(4 * (spans[s, 1] + spans[s, 2] - 199.99)), 10)
-        rows[i, TALLNESS] = min(int(4 * (spans[s, 3] + spans[s, 4] - 199.99)), 10)
-        rows[i, DROP] = min(int(20 * (spans[s, 3] - lift - up)), 44)
-        rows[i, OFF_CENTRE] = min(int(20 * abs(x - (spans[s, 1] - spans[s, 2]) / 2)), 20)
+        rows[i, Sample.SEGMENT_AREA.value] = min(int(7 * math.sqrt(spans[s, 0])), 12)
+        rows[i, Sample.SEGMENT_WIDTH.value] = min(int(4 * (spans[s, 1] + spans[s, 2] - 199.99)), 10)
+        rows[i, Sample.SEGMENT_HEIGHT.value] = min(
+            int(4 * (spans[s, 3] + spans[s, 4] - 199.99)), 10
+        )
+        rows[i, Sample.BELOW_SEGMENT_TOP.value] = min(int(20 * (spans[s, 3] - lift - up)), 44)
+        rows[i, Sample.OFF_SEGMENT_CENTRE.value] = min(
+            int(20 * abs(x - (spans[s, 1] - spans[s, 2]) / 2)), 20
+        )

@@ -10,7 +10,7 @@ from depthforest.pose.assembly import assemble, body_scale, relax
 from depthforest.pose.confidence import confidence
 from depthforest.pose.context import NO_ESTIMATE, PLACE_COLUMNS, describe
 from depthforest.pose.crop import CELL_CM, CENTRE_DEPTH, MIDDLE, Crop
-from depthforest.pose.meanshift import MODES, find_modes, shift
+from depthforest.pose.modes import MODES, find_modes, shift
 from depthforest.pose.model import load_model
 from depthforest.pose.parts import add_logs, distributions
 from depthforest.pose.stage import (

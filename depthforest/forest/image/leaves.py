@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from depthforest._numba import kernel, vector_kernel
+from depthforest.forest.meanshift import shift
 
 if TYPE_CHECKING:  # tracking starts sooner without the modules for growing
     from depthforest.forest.image.sampling import Drawn
@@ -41,6 +42,7 @@ def fit_shares(drawn: "Drawn", shares: np.ndarray) -> None:
 @vector_kernel
 def fit_modes(drawn: "Drawn", radius: float, modes: np.ndarray, first: int, last: int) -> None:
     """Fill `modes[first:last]`, (slots, J, MODES) votes, by mean shift on each target's offsets."""
+    best, mode, reach = np.empty(4, np.float32), np.empty(4, np.float32), 2**0.5 * radius
     for slot in range(first, last):
         samples = drawn.order[drawn.starts[slot] : drawn.starts[slot + 1]]
         n = len(samples)
@@ -51,13 +53,15 @@ def fit_modes(drawn: "Drawn", radius: float, modes: np.ndarray, first: int, last
                 points[0, i], points[1, i], points[2, i] = x, y, z
                 points[3, i] = max(abs(x), abs(y), abs(z)) < 127  # or else it was clipped
             for m in range(MODES):
-                best = (np.float32(0), np.float32(0), np.float32(0), np.float32(0))
+                best.fill(0)
                 for seed in range(SEEDS):
                     i = (MODES * seed + m) * n // (MODES * SEEDS)
-                    mode = _shift(points, points[0, i], points[1, i], points[2, i], radius)
-                    best = mode if mode[3] > best[3] else best
+                    mode[0], mode[1], mode[2] = points[0, i], points[1, i], points[2, i]
+                    shift(points, points[3], reach, mode, False)
+                    if mode[3] > best[3]:
+                        best, mode = mode, best
                 for _ in range(SHIFTS):
-                    best = _shift(points, best[0], best[1], best[2], radius)
+                    shift(points, points[3], reach, best, False)
                 vote = modes[slot, j, m]
                 vote.target = j
                 vote.x, vote.y, vote.z = round(best[0]), round(best[1]), round(best[2])
@@ -67,22 +71,6 @@ def fit_modes(drawn: "Drawn", radius: float, modes: np.ndarray, first: int, last
                     dx, dy = points[0, i] - best[0], points[1, i] - best[1]
                     dz = points[2, i] - best[2]
                     points[3, i] *= dx * dx + dy * dy + dz * dz > 2 * radius * radius
-
-
-@vector_kernel
-def _shift(
-    points: np.ndarray, x: np.float32, y: np.float32, z: np.float32, radius: float
-) -> tuple[np.float32, np.float32, np.float32, np.float32]:
-    """One mean-shift step: the new position, and the kernel's mass about the old one."""
-    f = np.float32
-    scale = f(0.5 / (radius * radius))
-    sx = sy = sz = mass = f(0)
-    for i in range(points.shape[1]):
-        dx, dy, dz = points[0, i] - x, points[1, i] - y, points[2, i] - z
-        weight = points[3, i] * max(f(1) - (dx * dx + dy * dy + dz * dz) * scale, f(0))
-        sx, sy, sz, mass = sx + weight * dx, sy + weight * dy, sz + weight * dz, mass + weight
-    share = f(1) / max(mass, f(1e-6))
-    return x + sx * share, y + sy * share, z + sz * share, mass
 
 
 def best_votes(modes: np.ndarray, count: int) -> np.ndarray:

@@ -1,8 +1,9 @@
-"""The densest places among each joint's votes."""
+"""The densest places among each joint's votes, by mean shift."""
 
 import numpy as np
 
 from depthforest._numba import vector_kernel
+from depthforest.forest.meanshift import shift
 
 MODES = 4
 MAX_STEPS = 6
@@ -20,10 +21,10 @@ def find_modes(votes: np.ndarray, count: int, radius: float, seeds: int) -> np.n
     modes = np.zeros((len(votes), MODES, 4), np.float32)
     starts = np.empty((seeds, 4), np.float32)
     for joint in range(len(votes)):
-        own_votes, found = votes[joint], modes[joint]
+        own_votes, weights, found = votes[joint], votes[joint, 3, :count], modes[joint]
         _seed(own_votes, count, starts)
         for start in starts:
-            shift(own_votes, count, radius, start)
+            shift(own_votes, weights, radius, start, True)
         kept = 0
         for _ in range(seeds):
             mode = starts[0]
@@ -34,7 +35,7 @@ def find_modes(votes: np.ndarray, count: int, radius: float, seeds: int) -> np.n
             for _ in range(MAX_STEPS):
                 if _is_known(found[:kept], mode, radius):
                     break
-                if shift(own_votes, count, radius, mode) < SETTLED_CM**2:
+                if shift(own_votes, weights, radius, mode, True) < SETTLED_CM**2:
                     break
             if not _is_known(found[:kept], mode, radius):
                 place = kept
@@ -47,26 +48,6 @@ def find_modes(votes: np.ndarray, count: int, radius: float, seeds: int) -> np.n
                 kept += 1
             mode[3] = 0
     return modes
-
-
-@vector_kernel
-def shift(own_votes: np.ndarray, count: int, radius: float, mode: np.ndarray) -> float:
-    """Move `mode` (x, y, z, mass) one step, and give the step's squared length.
-
-    The kernel is `(1 - (d / radius)^2)^2`: nearly a Gaussian, with no exponential to work out.
-    """
-    f = np.float32
-    xs, ys, zs, weights = own_votes[0], own_votes[1], own_votes[2], own_votes[3]
-    x, y, z, scale = mode[0], mode[1], mode[2], f(1 / (radius * radius))
-    sx = sy = sz = mass = f(0)
-    for i in range(count):
-        dx, dy, dz = xs[i] - x, ys[i] - y, zs[i] - z
-        near = max(f(1) - (dx * dx + dy * dy + dz * dz) * scale, f(0))
-        weight = near * near * weights[i]
-        sx, sy, sz, mass = sx + weight * dx, sy + weight * dy, sz + weight * dz, mass + weight
-    share = f(1) / max(mass, f(1e-12))
-    mode[0], mode[1], mode[2], mode[3] = x + sx * share, y + sy * share, z + sz * share, mass
-    return (sx * sx + sy * sy + sz * sz) * share * share  # type: ignore[return-value]
 
 
 @vector_kernel
