@@ -13,7 +13,7 @@ from depthforest.sources.arrays import read_labels
 from depthforest.synthetic.config import DataConfig, read_data_config
 from depthforest.synthetic.render import LabelledFrame
 from depthforest.synthetic.shards import SUFFIX, read_frames
-from depthforest.synthetic.single import render_single
+from depthforest.synthetic.dataset import render_frames
 from depthforest.tracker import Tracker
 
 
@@ -32,7 +32,7 @@ def evaluate(path: Path, **options: Any) -> Tally:
 
 
 def evaluate_rendered(data: DataConfig, **options: Any) -> Tally:
-    return _stills((render_single(data, i) for i in range(data.frames)), data.frames, options)
+    return _stills(render_frames(data, range(data.frames)), data.frames, options)
 
 
 def _stills(frames: Iterable[LabelledFrame], count: int | None, options: dict[str, Any]) -> Tally:

@@ -8,14 +8,17 @@ import numpy as np
 
 from depthforest.drawing import Overlay, annotate
 from depthforest.errors import DepthforestError
-from depthforest.evaluation.scores import align, joint_scores, part_scores, percent
+from depthforest.evaluation.scores import HIT_M, align, joint_scores, part_scores, percent
 from depthforest.pose.context import torso_axes
 from depthforest.skeleton import JOINT, JOINT_NAMES, MIRRORED_JOINTS, PART_NAMES, Person
 from depthforest.synthetic.render import LabelledFrame
+from depthforest.synthetic.scenes.rooms import Visibility
 from depthforest.tracker import Tracker
 
 PICTURES = 12
 MISS_M = 1.0
+UNDER_SURFACE_M = 0.2
+"""A joint is visible if its own person's surface is at most this far before it."""
 
 
 class Tally:
@@ -30,6 +33,8 @@ class Tally:
         self._columns = np.array([JOINT[name] for name in names])
         self._rows: list[tuple[Any, ...]] = []
         self._confusion = np.zeros((len(PART_NAMES), len(PART_NAMES)), np.int64)
+        self._right_counts: list[bool] = []
+        self._visible: list[np.ndarray] = []
         self._worst: list[tuple[float, int, np.ndarray]] = []
         self.samples: list[np.ndarray] = []
         """Pictures of the first frames."""
@@ -42,11 +47,18 @@ class Tally:
     def add_still(self, frame: LabelledFrame, **options: Any) -> None:
         """Track and classify a synthetic frame with a new `Tracker(camera, **options)`."""
         tracker = Tracker(frame.camera, **options)
-        labels = tracker.classify(frame.depth_mm).labels
-        np.add.at(self._confusion, (frame.parts[frame.parts > 0], labels[frame.parts > 0]), 1)
-        people = tracker.update(frame.depth_mm)
-        for truth in frame.joints:
-            self.add(tracker, frame.depth_mm, people, truth, present=len(frame.joints))
+        people, labels = tracker.update(frame.depth_mm), tracker.classify().labels
+        fewest = most = len(frame.joints)
+        scored = np.ones(most, bool)
+        if np.any((frame.depth_mm > 0) & (frame.owners == 0)):  # A room, where some are hidden.
+            visibility = Visibility.of(frame)
+            scored, fewest, most = visibility.clear, visibility.clear.sum(), visibility.seen.sum()
+        self._right_counts.append(fewest <= len(people) <= most)
+        on = (frame.parts > 0) & np.isin(frame.owners, 1 + np.flatnonzero(scored))
+        np.add.at(self._confusion, (frame.parts[on], labels[on]), 1)
+        for index in np.flatnonzero(scored).tolist():
+            self.add(tracker, frame.depth_mm, people, frame.joints[index], present=int(most))
+            self._visible.append(_visible_joints(frame, index))
 
     def add(
         self,
@@ -90,13 +102,32 @@ class Tally:
         errors, labelled, confidence, subjects, found, present, swapped = map(
             np.array, zip(*self._rows, strict=True)
         )
+        if aligned and len(np.unique(subjects)) < 2:
+            raise DepthforestError(
+                "aligning takes each subject's offsets from the others, and there is one subject; "
+                "leave out --align, or add clips with another subject number"
+            )
         errors = align(errors, subjects) if aligned else errors
+        rendered = {}
+        if self._visible:
+            hits = np.linalg.norm(errors, axis=2)[np.array(self._visible)] < HIT_M
+            rendered = {"right_count": percent(self._right_counts), "visible_within_10cm": percent(hits)}
         return {
             "frames": len(errors),
             "aligned": aligned,
             "nobody_found": percent(found == 0),
             "extra_people": percent(found > present),
             "sides_swapped": percent(swapped[found > 0]),
+            **rendered,
             **joint_scores(self.names, errors, labelled, confidence),
             **(part_scores(self._confusion) if self._confusion.any() else {}),
         }
+
+
+def _visible_joints(frame: LabelledFrame, index: int) -> np.ndarray:
+    camera, joints = frame.camera, frame.joints[index]
+    pixels = np.rint(camera.project(joints)).astype(int)
+    inside = ((pixels >= 0) & (pixels < (camera.width, camera.height))).all(axis=1)
+    columns, rows = (pixels * inside[:, None]).T
+    under_m = joints[:, 2] - frame.depth_mm[rows, columns] / 1000
+    return inside & (frame.owners[rows, columns] == index + 1) & (under_m < UNDER_SURFACE_M)

@@ -33,8 +33,8 @@ def train(
     workers = workers or os.cpu_count() or 1
     if out.suffix != ".dfm":
         raise DepthforestError(f"{out} is no name for a model; end it in .dfm")
-    check_folder(out, overwrite)
     if "finder" in read_toml(config_path):
+        check_folder(out, overwrite)
         if scheduler:
             raise DepthforestError("a people finder trains on one machine; leave out --scheduler")
         recipe = read_with_data(FinderRecipe, config_path)
@@ -44,7 +44,11 @@ def train(
 
     config = read_with_data(TrainConfig, config_path)
     work, report = out.with_suffix(".work"), out.with_suffix(".report")
-    check_folder(report, overwrite)
+    # The model goes to its place last. A run that is killed before that may be started again,
+    # and the report that it finds is then its own.
+    unfinished = work / "unfinished.dfm"
+    check_folder(out, overwrite)
+    check_folder(report, overwrite or unfinished.exists())
     with cluster_store(scheduler) if scheduler else nullcontext(LocalStore(work, workers)) as store:
         unseen = validation_data(config)
         # First, to fail early.
@@ -52,10 +56,11 @@ def train(
         crops = keep_crops(config, store)
         model = calibrate(train_body(config, store, crops, work, workers), validation)
         curves = learning_curves(model, config.cascade[0], store, crops, validation)
-    model.save(out)
+    model.save(unfinished)
+    summary = write_training_report(report, unfinished, unseen, curves)
+    unfinished.replace(out)
     if not keep_work:
         _remove_work(work)
-    summary = write_training_report(report, out, unseen, curves)
     return f"{summary}\nWrote {out} ({out.stat().st_size / 1e6:.1f} MB) and {report}"
 
 

@@ -12,9 +12,13 @@ from depthforest.training.body.curves import Curves
 def write_training_report(folder: Path, model: Path, data: DataConfig, curves: Curves) -> str:
     """Track the validation frames with the model as saved; write figures and pictures."""
     tally = evaluate_rendered(data, model=model)
-    scores = {**tally.scores(), "curves": curves}
+    shipped = evaluate_rendered(data).scores()["within_10cm"]
+    scores = {**tally.scores(), "shipped_within_10cm": shipped, "curves": curves}
     report.write_report(folder, tally, scores)
-    lines = [report.as_text(scores), "", "Joints within 10 cm (%), by:"]
+    lines = [
+        report.as_text({"joints": scores["joints"]}),
+        "What more would gain, as joints within 10 cm (%) in crops of known people:",
+    ]
     for name, points in curves.items():
         lines.append(f"  {name:8}" + "   ".join(f"{x}: {y}" for x, y in points.items()))
     if find_spec("matplotlib"):
@@ -22,6 +26,10 @@ def write_training_report(folder: Path, model: Path, data: DataConfig, curves: C
         _plot_curves(folder / "curves.png", curves)
     else:
         lines.append('The report has no plots; for those, run: pip install ".[plots]"')
+    lines.append(
+        f"\nOn {data.frames} unseen frames of this config, {scores['within_10cm']}% of joints are "
+        f"within 10 cm. The shipped model has {shipped}% on the same frames."
+    )
     return "\n".join(lines)
 
 
