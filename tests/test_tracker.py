@@ -1,9 +1,12 @@
 """The public interface, with the shipped models."""
 
+import copy
 import os
+import pickle
 import subprocess
 import sys
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +15,11 @@ from scipy.spatial.transform import Rotation
 
 import depthforest as df
 from depthforest.evaluation.datasets import evaluate_rendered
-from depthforest.skeleton import JOINT
+from depthforest.skeleton import JOINT, PART
 from depthforest.synthetic.config import DataConfig
 from depthforest.synthetic.scenes.living_room import CAMERA, render_living_room
+
+NOTHING = np.zeros((480, 640), np.uint16)
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +52,7 @@ def test_the_first_frame_gives_both_people(room):
 
 def test_threads_units_reset_and_classify_change_nothing(room):
     expected = track(frame.depth_mm for frame in room)
-    tracker = df.Tracker(CAMERA, threads=3)
+    tracker = df.Tracker(CAMERA, threads=np.int64(3))
     tracker.update(room[5].depth_mm)
     tracker.reset()
     for index, frame in enumerate(room):
@@ -58,18 +63,67 @@ def test_threads_units_reset_and_classify_change_nothing(room):
 
 
 @pytest.mark.parametrize("threads", [1, 2, 4])
-def test_starting_on_the_upcoming_frame_changes_nothing(room, threads):
+def test_threads_and_the_upcoming_frame_changes_nothing(room, threads):
     frames = [(frame.depth_mm, index / 30) for index, frame in enumerate(room)]
     plain, eager = df.Tracker(CAMERA), df.Tracker(CAMERA, threads=threads)
-    eager.update(*frames[5], upcoming=frames[6])
-    for misuse in (eager.update, eager.classify):
-        with pytest.raises(df.DepthforestError, match="upcoming"):
-            misuse(frames[0][0])
-    eager.reset()
     for frame, upcoming in zip(frames, [*frames[1:], None], strict=True):
         people = eager.update(*frame, upcoming=upcoming)
         np.testing.assert_equal(list(map(vars, people)), list(map(vars, plain.update(*frame))))
         np.testing.assert_equal(vars(eager.classify()), vars(plain.classify()))
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda t: pickle.loads(pickle.dumps(t))])
+def test_a_copy_of_a_used_tracker_goes_on_exactly(room, duplicate):
+    tracker = df.Tracker(CAMERA, threads=2)
+    for frame in room[:4]:
+        tracker.update(frame.depth_mm)
+    twin = duplicate(tracker)
+    for frame in room[4:]:
+        one, other = (list(map(vars, each.update(frame.depth_mm))) for each in (tracker, twin))
+        np.testing.assert_equal(one, other)
+
+
+def test_a_datetime_is_a_timestamp_and_milliseconds_get_a_warning(room):
+    tracker, start = df.Tracker(CAMERA), datetime(2030, 1, 1, tzinfo=UTC)
+    for index, expected in enumerate(track(frame.depth_mm for frame in room[:3])):
+        people = tracker.update(room[index].depth_mm, start + timedelta(seconds=index / 30))
+        np.testing.assert_allclose(people[0].joints, expected[0].joints, atol=0.01)
+    tracker.reset()
+    with pytest.warns(UserWarning, match="not milliseconds"):
+        for index in range(5):
+            tracker.update(NOTHING, 33.3 * index)
+
+
+def test_parts_have_the_sides_of_the_skeleton(room):
+    tracker = df.Tracker(CAMERA)
+    tracker.update(room[0].depth_mm)
+    for track in tracker._tracks.all:  # As if they had been seen to turn round.
+        track.last, track._sides_belief = track.last.swapped(), 100.0
+    people = tracker.update(room[1].depth_mm)
+    for parts in (tracker.classify(), tracker.classify(room[2].depth_mm)):
+        for person in people:
+            own = (parts.labels == PART["left_upper_leg"]) & (tracker.masks == person.id)
+            hips = tracker.to_pixels(person)[[JOINT["left_knee"], JOINT["right_knee"]], 0]
+            assert abs(hips - np.nonzero(own)[1].mean()).argmin() == 0
+
+
+@pytest.mark.parametrize("roll", [0, 30, 90, -150])
+def test_floor_coordinates_turn_smoothly_as_a_camera_tilts_down(roll):
+    rotations = np.array([df.Floor.from_pose(2, tilt, roll).rotation for tilt in range(-90, 91)])
+    np.testing.assert_allclose(np.linalg.det(rotations), 1)
+    assert Rotation.from_matrix(rotations[1:] @ rotations[:-1].mT).magnitude().max() < 0.2
+
+
+def test_a_given_floor_puts_people_in_the_rooms_coordinates(room):
+    floor = df.Floor.from_pose(1.4, 8, pan_deg=90, x_m=5, z_m=2)
+    plain = df.Tracker(CAMERA, floor=df.Floor.from_pose(1.4, 8), coordinates="floor")
+    placed = df.Tracker(CAMERA, floor=floor, coordinates="floor")
+    a, b = (tracker.update(room[0].depth_mm)[0] for tracker in (plain, placed))
+    turn = Rotation.from_euler("y", 90, degrees=True)
+    np.testing.assert_allclose(b.joints, turn.apply(a.joints) + np.array((5, 0, 2)), atol=1e-5)
+    gaps = Rotation.from_quat(b.rotations).inv() * turn * Rotation.from_quat(a.rotations)
+    assert gaps.magnitude().max() < 1e-3
+    np.testing.assert_allclose(placed.to_pixels(b), plain.to_pixels(a), atol=0.01)
 
 
 def test_classify_with_no_frame_labels_the_last(room):
@@ -153,6 +207,13 @@ def test_accuracy_floor(options, least):
     ("make", "named"),
     [
         (lambda: df.Tracker(CAMERA, profile="quick"), "'default' or 'fast'"),
+        (lambda: df.Tracker("kinect-v1"), "give a Camera"),
+        (lambda: df.Tracker(CAMERA, roll="90"), "give degrees"),
+        (lambda: df.Tracker(CAMERA, floor=1.2), "give a Floor"),
+        (lambda: df.Tracker(CAMERA, background=[]), "frames of the empty room"),
+        (lambda: df.Tracker(CAMERA).update(NOTHING, "noon"), "give seconds"),
+        (lambda: df.Tracker(CAMERA).update(NOTHING, upcoming=NOTHING), r"\(depth, timestamp\)"),
+        (lambda: df.Tracker(CAMERA).update(NOTHING + np.linspace(900, 4000, 640)), "by 1000"),
         (lambda: df.Tracker(CAMERA, threads=0), "threads is 0"),
         (lambda: df.Tracker(CAMERA, model="nowhere.dfm"), "cannot read nowhere.dfm"),
         (lambda: df.Tracker(CAMERA).update(np.zeros((240, 320))), r"shape \(240, 320\)"),

@@ -111,7 +111,10 @@ class Tally:
         rendered = {}
         if self._visible:
             hits = np.linalg.norm(errors, axis=2)[np.array(self._visible)] < HIT_M
-            rendered = {"right_count": percent(self._right_counts), "visible_within_10cm": percent(hits)}
+            rendered = {
+                "right_count": percent(self._right_counts),
+                "visible_within_10cm": percent(hits),
+            }
         return {
             "frames": len(errors),
             "aligned": aligned,

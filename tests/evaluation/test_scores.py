@@ -45,6 +45,19 @@ def test_evaluate_reads_shards_and_writes_a_report(cli, tmp_path):
     )
 
 
+def test_aligning_one_subject_is_refused(cli):
+    result = cli("evaluate", ROOT / "data/synthetic/sample", "--align")
+    assert (result.returncode, "one subject" in result.stderr) == (1, True)
+
+
+def test_rooms_are_scored_on_the_people_in_clear_view(cli, tmp_path):
+    config = (ROOT / "configs/rooms-test.toml").read_text().replace("1000", "24")
+    (tmp_path / "rooms.toml").write_text(config)  # Its motion folder is not there.
+    scores = json.loads(cli("evaluate", "rooms.toml", "--json").stdout)
+    assert scores["visible_within_10cm"] > scores["within_10cm"] > 50
+    assert scores["right_count"] > 60
+
+
 def test_evaluate_agrees_with_the_outside_scorer(cli, shared):
     ours = json.loads(cli("evaluate", shared / "real/labelled/eval", "--align", "--json").stdout)
     command = [sys.executable, "-B", shared / "tools/score.py", "eval"]

@@ -19,7 +19,7 @@ from depthforest.synthetic.sensors import Sensor
 from depthforest.synthetic.view import View, aim
 
 CAMERA = Camera(160, 120, 130.0, 130.0, 79.5, 59.5)
-LENS = Grid(CAMERA).intrinsics
+INTRINSICS = Grid(CAMERA).intrinsics
 
 
 def room(tilt=15.0, roll=0.0, height=1.4):
@@ -38,26 +38,28 @@ def blotches(seed, shape):
 @pytest.mark.parametrize(("tilt", "roll"), [(0, 0), (15, 90), (40, 180), (25, -35), (90, 0)])
 def test_the_floor_is_among_the_planes(tilt, roll):
     frame = room(tilt, roll, 2.8 if tilt > 30 else 1.2)
-    plane = max(find_planes(frame.depth_mm, LENS), key=lambda p: np.dot(p.up, frame.floor.up))
+    plane = max(find_planes(frame.depth_mm, INTRINSICS), key=lambda p: np.dot(p.up, frame.floor.up))
     assert np.dot(plane.up, frame.floor.up) > np.cos(np.radians(1))
     assert plane.height_m == pytest.approx(frame.floor.height_m, abs=0.04)
 
 
 def test_a_table_top_is_no_floor():
-    planes = find_planes(room(35, height=1.8).depth_mm, LENS)
+    planes = find_planes(room(35, height=1.8).depth_mm, INTRINSICS)
     assert [round(p.height_m, 1) for p in planes if abs(p.tilt_deg - 35) < 10] == [1.8]
 
 
 def test_a_floor_is_followed_through_a_small_move_and_lost_when_gone():
-    floor = follow_plane(room(16, 1, 1.42).depth_mm, LENS, room().floor)
+    floor = follow_plane(room(16, 1, 1.42).depth_mm, INTRINSICS, room().floor)
     assert (floor.tilt_deg, floor.roll_deg) == pytest.approx((16, 1), abs=0.4)
-    assert follow_plane(room(-30).depth_mm, LENS, floor) is None
+    assert follow_plane(room(-30).depth_mm, INTRINSICS, floor) is None
 
 
 def test_removing_the_floor_leaves_what_stands_on_it():
     frame = room()
     heights = frame.floor.transform(CAMERA.unproject(frame.depth_mm / 1000))[..., 1]
-    foreground = remove_floor(frame.depth_mm, LENS, np.array([*frame.floor.up, frame.floor.height_m]))
+    foreground = remove_floor(
+        frame.depth_mm, INTRINSICS, np.array([*frame.floor.up, frame.floor.height_m])
+    )
     assert not foreground[heights < 0.02].any()
     assert np.array_equal(foreground[heights > 0.07], frame.depth_mm[heights > 0.07])
 
@@ -77,35 +79,14 @@ def test_segments_are_the_connected_components(seed):
     assert len(pairs) == len(set(expected)) == count == labels.max()
 
 
-@pytest.mark.parametrize(("focal", "shape"), [(140, (9, 7)), (280, (21, 30)), (560, (37, 42))])
-def test_pixels_take_the_label_of_the_cell_closest_in_depth(focal, shape):
-    grid, depth = Grid(Camera(shape[1], shape[0], focal, focal, 0, 0)), blotches(1, shape)
-    cells = grid.shrink(depth)
-    assert np.array_equal(cells, depth[:: grid.stride, :: grid.stride])
-    labels = ((cells > 0) * np.where(cells > 2000, 2, cells < 1550)).astype(np.uint8)
-    expected = np.zeros(shape, np.uint8)
-    for (y, x), z in np.ndenumerate(depth.astype(int)):
-        rows = np.minimum(y // grid.stride + np.arange(2), cells.shape[0] - 1)
-        columns = np.minimum(x // grid.stride + np.arange(2), cells.shape[1] - 1)
-        gap, label = min((abs(z - cells[r, c]), labels[r, c]) for r in rows for c in columns)
-        expected[y, x] = label if z and gap // 2 <= step_mm.py_func(z) else 0
-    owners, boxes = grid.enlarge(labels, 3, cells, depth)
-    assert np.array_equal(owners, expected)
-    for label, (top, left, bottom, right) in enumerate(boxes[:2], 1):
-        assert (owners[top:bottom, left:right] == label).sum() == (owners == label).sum() > 0
-    assert boxes[2][2] == 0
-
-
-@pytest.mark.parametrize("stride", [1, 2, 3, 6])
-def test_a_box_holds_every_pixel_of_its_label(stride):
-    rng, grid = np.random.default_rng(stride), Grid(Camera(31, 26, 140 * stride, 999, 0, 0))
-    for _ in range(50):
-        depth = rng.integers(2000, 2100, (26, 31)).astype(np.uint16)
-        labels = np.zeros(grid.shape, np.uint8)
-        labels.flat[rng.choice(labels.size, 3, replace=False)] = 1, 2, 3
-        owners, boxes = grid.enlarge(labels, 3, grid.shrink(depth), depth)
-        for label, (top, left, bottom, right) in enumerate(boxes, 1):
-            assert (owners[top:bottom, left:right] == label).sum() == (owners == label).sum()
+@pytest.mark.parametrize("stride", [1, 2, 4])
+def test_the_grid_takes_every_few_pixels_and_fills_lone_holes(stride):
+    grid, depth = Grid(Camera(42, 37, 140 * stride, 999, 0, 0)), np.full((37, 42), 2000, np.uint16)
+    depth[4 * stride, 4 * stride], depth[:, 8 * stride :] = 0, 0
+    depth[0, 0], depth[stride, 0] = 100, 20_000
+    expected = depth[::stride, ::stride].copy()
+    expected[4, 4], expected[:2, 0] = 2000, 0
+    assert np.array_equal(grid.shrink(depth), expected)
 
 
 @pytest.mark.parametrize(("focal", "stride"), [(60, 1), (179, 1), (285, 3), (525, 5), (617, 6)])
@@ -115,7 +96,11 @@ def test_the_fast_grid_is_never_finer_and_keeps_a_small_camera_whole(focal, stri
 
 
 def test_painting_matches_plain_resampling():
-    depth, view, canvas = blotches(2, (120, 160)), UprightView.of(LENS, None, 30.0), Canvas(1, 1)
+    depth, view, canvas = (
+        blotches(2, (120, 160)),
+        UprightView.of(INTRINSICS, None, 30.0),
+        Canvas(1, 1),
+    )
     paint(canvas.data, depth, view, np.array([-0.7, -0.5, 0.017, 0.004, 2.0]), 60, 80)
     row, column = np.indices((60, 80))
     x, y = -0.7 + 0.017 * column - 0.004 * row, -0.5 + 0.004 * column + 0.017 * row
@@ -129,8 +114,10 @@ def test_painting_matches_plain_resampling():
 
 @pytest.mark.parametrize("roll", [0.0, 90.0, 200.0])
 def test_a_sample_lies_on_its_own_depth_in_its_slab(roll):
-    depth, view, canvas = room().depth_mm, UprightView.of(LENS, None, roll), Canvas(1, 1)
-    samples = take_samples(depth, sampling_depths(depth.shape, LENS, 0.06), view, 0.06**2, 1.0)
+    depth, view, canvas = room().depth_mm, UprightView.of(INTRINSICS, None, roll), Canvas(1, 1)
+    samples = take_samples(
+        depth, sampling_depths(depth.shape, INTRINSICS, 0.06), view, 0.06**2, 1.0
+    )
     points = CAMERA.unproject(depth / 1000).reshape(-1, 3)[samples.cells] @ view.rotation.T
     np.testing.assert_allclose(samples.points.T, points, atol=1e-5)
     area_m2 = ((depth[depth <= 6500] / 1000 / CAMERA.fx) ** 2).sum()

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+from depthforest.pose import verification
 from depthforest.pose.stage import LOG_STEP, OFFSET_STEP_CM, PULL_STEP, USUAL_PULL
-from depthforest.training.body import descent
+from depthforest.training.body import descent, verifier
 from depthforest.training.body.calibration import fit_confidence
 
 CELLS = 12
@@ -66,3 +67,29 @@ def test_confidence_fit_recovers_the_true_weights():
     inputs = rng.normal(size=(20_000, 2, 3))
     hits = rng.random((20_000, 2)) < 1 / (1 + np.exp(-(inputs * weights).sum(axis=2)))
     np.testing.assert_allclose(fit_confidence(inputs, hits), weights, atol=0.1)
+
+
+def test_the_verifiers_gradients_are_those_of_its_loss():
+    rng, v = np.random.default_rng(0), verification
+    layers = [rng.normal(0, 0.1, shape) for shape in ((v.INPUTS + 1, 6), (7, 5), (6, v.OUTPUTS))]
+    person, sides, hits = rng.random(9) < 0.7, rng.random(9) < 0.5, rng.random((9, 20)) < 0.5
+    batch = verifier.Checks(rng.normal(size=(9, v.INPUTS)), person, sides, hits)
+
+    def cross_entropy(logits, labels):
+        return np.logaddexp(0, np.where(labels, -logits, logits))
+
+    def loss():
+        out = batch.inputs
+        for number, weights in enumerate(layers):
+            out = (out.clip(0) if number else out) @ weights[:-1] + weights[-1]
+        facing = out[:, v.SIDES] + np.vecdot(out[:, v.FRONT], batch.inputs[:, v.FRONT_INPUTS])
+        of_people = cross_entropy(facing, sides)
+        of_people += verifier.HIT_WEIGHT * cross_entropy(out[:, v.HITS], hits).sum(axis=1)
+        weights = np.where(person, 1, verifier.CLUTTER_WEIGHT)
+        return np.mean(weights * cross_entropy(out[:, v.PERSON], person) + person * of_people)
+
+    for weights, slopes in zip(layers, verifier.gradients(layers, batch), strict=True):
+        for at in rng.integers(weights.size, size=30):
+            before = loss()
+            weights.flat[at] += 1e-7
+            assert (loss() - before) / 1e-7 == pytest.approx(slopes.flat[at], abs=1e-5)

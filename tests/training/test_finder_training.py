@@ -30,7 +30,10 @@ def test_boosting_learns_what_no_one_small_tree_can():
     logits, first, right = 0, 0, []
     for tests in boosted.trees.tests:
         tree = Trees([tests])
-        logits, first = logits + boosted.logits[first + leaves_of(tree, unseen)], first + tree.leaf_count
+        logits, first = (
+            logits + boosted.logits[first + leaves_of(tree, unseen)],
+            first + tree.leaf_count,
+        )
         right.append(np.mean((logits > 0) == unseen.labels))
     assert right[0] < 0.75 < 0.88 < right[-1]
 

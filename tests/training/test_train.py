@@ -10,12 +10,16 @@ import pytest
 
 from depthforest.config import check, read_toml
 from depthforest.pose.crop import Crop
+from depthforest.pose.estimator import PROFILES, Estimator, Memory
 from depthforest.pose.model import load_model
 from depthforest.skeleton import JOINT, PART
 from depthforest.synthetic.config import DataConfig
-from depthforest.training.body.cascade import portable
+from depthforest.training import run
+from depthforest.training.body.cascade import _data_key, portable
 from depthforest.training.body.config import TrainConfig
-from depthforest.training.body.crops import render_crops, vary_crops
+from depthforest.training.body.crops import Crops, Example
+from depthforest.training.body.rendering import render_clutter, render_people
+from depthforest.training.body.stretch import stretch
 from depthforest.training.run import train
 
 CONFIGS = Path(__file__).parents[2] / "configs"
@@ -47,6 +51,7 @@ def trained(tmp_path_factory):
 def test_training_learns_and_reports(trained):
     scores = json.loads((trained / "tiny.report" / "scores.json").read_text())
     assert scores["within_10cm"] > 45
+    assert scores["shipped_within_10cm"] > scores["within_10cm"] + 10
     assert set(scores["curves"]) == {"trees", "depth", "images", "stages"}
     assert scores["curves"]["stages"]["2"] > scores["curves"]["depth"]["4"]
     assert {"samples.png", "worst.png", "curves.png", "joints.png", "confusion.png"} <= {
@@ -61,16 +66,57 @@ def test_training_learns_and_reports(trained):
 def test_a_killed_run_with_more_workers_resumes_to_the_same_model(trained, cli, tmp_path):
     arguments = ["train", trained / "tiny.toml", "--out", tmp_path / "m.dfm", "--workers", "2"]
     command = [sys.executable, "-m", "depthforest", *map(str, arguments)]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as run:
-        while not (trees := list(tmp_path.glob("m.work/tree-*"))) and run.poll() is None:
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        while not (trees := list(tmp_path.glob("m.work/tree-*"))) and process.poll() is None:
             time.sleep(0.01)
-        run.kill()
+        process.kill()
     assert trees
     assert not (tmp_path / "m.dfm").exists()
     written = trees[0].stat().st_mtime_ns
     assert cli(*arguments, "--keep-work").returncode == 0
     assert trees[0].stat().st_mtime_ns == written
     assert (tmp_path / "m.dfm").read_bytes() == (trained / "tiny.dfm").read_bytes()
+
+
+def test_a_run_that_dies_after_its_report_is_begun_runs_again(trained, tmp_path, monkeypatch):
+    def die(folder, *_):
+        folder.mkdir()
+        (folder / "scores.json").touch()
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
+        patched.setattr(run, "write_training_report", die)
+        train(trained / "tiny.toml", tmp_path / "m.dfm", workers=1)
+    train(trained / "tiny.toml", tmp_path / "m.dfm", workers=1)
+    assert (tmp_path / "m.dfm").read_bytes() == (trained / "tiny.dfm").read_bytes()
+
+
+def test_a_model_for_rooms_learns_to_mask_and_to_verify(tmp_path):
+    rooms = "[data.rooms]\n[segmenter]\ntrees = 3\n[verifier]\nclutter_frames = 150\nepochs = 30\n"
+    recipe = "room_share = 0.5\n" + TINY.replace("1100", "600").replace("repeat = 2", "repeat = 3")
+    (tmp_path / "rooms.toml").write_text(recipe + rooms)
+    train(tmp_path / "rooms.toml", tmp_path / "m.dfm", workers=1)
+    estimator, data = (
+        Estimator(load_model(tmp_path / "m.dfm"), PROFILES["default"]),
+        DataConfig(seed=9, bodies=5, rooms={}),
+    )
+    people, clutter = render_people(data, range(40), 1.0, False), render_clutter(data, range(40))
+    overlaps, logits = [], []
+    for crops in (people, clutter):
+        for i, parts in crops.each(estimator.crop):
+            logits.append(estimator.estimate(Memory(), crops.others[i]).person_logit)
+            mask = estimator.crop.mask
+            overlaps.append((mask & (parts > 0)).sum() / (mask | (parts > 0)).sum())
+    assert np.median(overlaps[:40]) > 0.7
+    assert np.median(logits[:40]) > np.median(logits[40:]) + 1
+
+
+def test_changed_motion_files_are_rendered_again(tmp_path):
+    config, keys = TrainConfig(data=DataConfig(bvh_folder=tmp_path)), set()
+    for contents in ("one", "two"):
+        (tmp_path / "walk.bvh").write_text(contents)
+        keys.add(_data_key(config))
+    assert len(keys) == 2
 
 
 def test_a_cluster_that_loses_a_worker_makes_the_same_model(trained, tmp_path):
@@ -82,7 +128,7 @@ def test_a_cluster_that_loses_a_worker_makes_the_same_model(trained, tmp_path):
         def kill_the_holder_of_a_shard():
             while not list(tmp_path.glob("m.work/tree-*")) and cluster.status.name == "running":
                 time.sleep(0.01)
-            lost.extend(next(held for key, held in client.who_has().items() if "crops" in key))
+            lost.extend(next(held for key, held in client.who_has().items() if "people" in key))
             client.restart_workers(lost[:1])
 
         killer = threading.Thread(target=kill_the_holder_of_a_shard, daemon=True)
@@ -129,32 +175,41 @@ def test_a_shipped_model_holds_the_config_of_its_name(name):
 @pytest.mark.parametrize("name", ["quick", "overhead", "seated", "children"])
 def test_example_configs_render_with_no_outside_data(name):
     config = check(TrainConfig, read_toml(CONFIGS / f"{name}.toml"), name)
-    assert len(render_crops(config.data, range(10)).numbers) >= 9
+    assert len(render_people(config.data, range(10), 0.0, False).numbers) >= 9
 
 
 def test_people_from_rooms_take_their_share_of_frames_with_joints_under_their_parts():
     data, crop = DataConfig(bodies=5), Crop()
-    alone, mixed = render_crops(data, range(40)), render_crops(data, range(40), room_share=0.5)
+    alone, mixed = (render_people(data, range(40), share, False) for share in (0, 0.5))
     alone_joints = dict(zip(alone.numbers, alone.joints, strict=True))
     gaps = []
-    for i, classes in mixed.each(crop):
+    for i, parts in mixed.each(crop):
         from_room = mixed.numbers[i] % 2
-        assert np.array_equal(mixed.joints[i], alone_joints.get(mixed.numbers[i])) != from_room
-        neck = crop.points[:, : crop.count][:, classes == PART["neck"] - 1]
+        sizes = [np.ptp(joints, axis=0).max() for joints in (mixed.joints[i], alone_joints[i])]
+        assert from_room or sizes[0] == pytest.approx(sizes[1], rel=0.15)
+        neck = crop.points[:, : crop.count][:, parts[crop.mask] == PART["neck"]]
         if from_room and neck.size:
             gaps.append(np.linalg.norm(neck.mean(1) - mixed.joints[i, JOINT["neck"]]))
     assert len(gaps) > 12
     assert np.median(gaps) < 10
 
 
+def example_of(crops):
+    top, left, bottom, right = window = tuple(crops.windows[0])
+    levels, labels = (cells.reshape(bottom - top, right - left) for cells in crops[:2])
+    return Example(window, crops.views[0], crops.joints[0], crops.others[0], levels, labels)
+
+
 def test_stretching_keeps_joints_under_their_parts():
-    plain = render_crops(DataConfig(bodies=5, edge_cut_share=0.0, occluder_share=0.0), range(60))
-    stretched, crop = vary_crops(plain, 0), Crop()
+    data, crop = DataConfig(bodies=5, edge_cut_share=0.0, occluder_share=0.0), Crop()
+    examples = [example_of(render_people(data, range(k, k + 1), 0, False)) for k in range(60)]
+    rng = np.random.default_rng(0)
+    plain = Crops.of(range(60), examples)
+    stretched = Crops.of(range(60), [stretch(example, rng) for example in examples])
 
     def gaps(crops):
-        for i, classes in crops.each(crop):
-            assert len(classes) == crop.count
-            knee = crop.points[:2, : crop.count][:, classes == PART["left_knee"] - 1]
+        for i, parts in crops.each(crop):
+            knee = crop.points[:2, : crop.count][:, parts[crop.mask] == PART["left_knee"]]
             yield (
                 knee.mean(1) - crops.joints[i, JOINT["left_knee"], :2]
                 if knee.size
