@@ -155,19 +155,19 @@ def _nearest_chosen(positions: np.ndarray, depths: np.ndarray, chosen: np.ndarra
     places, nearest = np.full(SIDE * SIDE, -1, np.int16), np.zeros(len(positions), np.int32)
     for place, cell in enumerate(chosen):
         places[positions[cell]] = place
-    for cell, position in enumerate(positions):
-        nearest[cell], least = places[position], math.inf
-        if nearest[cell] < 0:
-            nearest[cell] = nearest[cell - 1] if cell else 0
+    for cell in range(len(positions)):
+        position = np.int64(positions[cell])
+        best, least = np.int64(places[position]), math.inf
+        if best < 0:
+            best = np.int64(nearest[max(cell - 1, 0)])
             for k in range(25):
                 down, right = k // 5 - 2, k % 5 - 2
-                if (place := places[position + down * SIDE + right]) >= 0:
-                    gap = (
-                        CELL_CM**2 * (down**2 + right**2)
-                        + (depths[chosen[place]] - depths[cell]) ** 2
-                    )
-                    if gap < least:
-                        nearest[cell], least = place, gap
+                place = np.int64(places[position + down * SIDE + right])
+                gap = (depths[chosen[max(place, 0)]] - depths[cell]) ** 2
+                gap += CELL_CM**2 * (down**2 + right**2)
+                if place >= 0 and gap < least:
+                    best, least = place, gap
+        nearest[cell] = best
     return nearest
 
 
