@@ -8,8 +8,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from depthforest.app.site import Site
     from depthforest.camera import Camera, Floor
     from depthforest.errors import DepthforestError
+    from depthforest.scene.area import Area
     from depthforest.skeleton import JOINT_NAMES, PART_NAMES, Event, JointState, Parts, Person, Zone
     from depthforest.sources import open_source
     from depthforest.tracker import Tracker
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 __all__ = [
     "JOINT_NAMES",
     "PART_NAMES",
+    "Area",
     "Camera",
     "DepthforestError",
     "Event",
@@ -24,6 +27,7 @@ __all__ = [
     "JointState",
     "Parts",
     "Person",
+    "Site",
     "Tracker",
     "Zone",
     "open_source",
@@ -33,7 +37,15 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `depthforest --help` does not wait for NumPy and Numba."""
     if name in __all__:
-        for module in ("errors", "camera", "skeleton", "tracker", "sources"):
+        for module in (
+            "errors",
+            "camera",
+            "skeleton",
+            "scene.area",
+            "tracker",
+            "sources",
+            "app.site",
+        ):
             if value := getattr(import_module(f"{__name__}.{module}"), name, None):
                 globals()[name] = value
                 return value

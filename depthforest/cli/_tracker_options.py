@@ -11,9 +11,9 @@ _OPTIONS = {
     "finder": click.option("--finder", metavar="FILE", help="In place of the shipped finder."),
     "profile": click.option(
         "--profile",
-        type=click.Choice(["default", "fast"]),
+        type=click.Choice(["default", "fast", "accurate"]),
         default="default",
-        help="fast samples fewer pixels.",
+        help="fast samples fewer pixels; accurate takes longer, for better joints.",
     ),
     "readout": click.option(
         "--readout",

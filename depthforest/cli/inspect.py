@@ -1,25 +1,52 @@
 """`depthforest inspect`."""
 
+from pathlib import Path
 from typing import Any
 
 import click
 
+from depthforest.cli._site_options import load_site, site_options
 from depthforest.cli._source_options import source_options
 
 
 @click.command(
     epilog="""\b
 Examples:
-  depthforest inspect realsense
-  depthforest inspect frames/ --camera kinect-v2"""
+  depthforest inspect realsense --save-settings site.toml
+  depthforest inspect frames/ --camera kinect-v2 --pictures stages
+  depthforest inspect --settings site.toml"""
 )
-@click.argument("source")
+@site_options
 @click.option("--frames", type=click.IntRange(min=1), default=90, help="How many to examine.")
+@click.option(
+    "--pictures",
+    type=click.Path(path_type=Path),
+    metavar="FOLDER",
+    help="Save a picture of each stage of the tracker on one frame.",
+)
+@click.option(
+    "--save-settings",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Write a first settings file for this source.",
+)
+@click.option("--overwrite", is_flag=True, help="Replace pictures and settings that exist.")
 @source_options
-def command(source: str, frames: int, source_options: dict[str, Any]) -> None:
-    """Describe SOURCE, and name the flag that would fix what looks wrong."""
-    from depthforest.app.inspection import diagnose
-    from depthforest.sources import open_source
+def command(
+    source: str | None,
+    settings: Path | None,
+    frames: int,
+    pictures: Path | None,
+    save_settings: Path | None,
+    overwrite: bool,
+    source_options: dict[str, Any],
+    **flags: Any,
+) -> None:
+    """Describe SOURCE, and name the cure for whatever looks wrong."""
+    site = load_site(source, settings, flags | source_options)
+    from depthforest._numba.cache import compile_notice
+    from depthforest.app.inspection.command import inspect_site
 
-    with open_source(source, **source_options) as opened:
-        click.echo(diagnose(opened, frames))
+    with compile_notice(lambda text: click.echo(f"depthforest: {text}", err=True)):
+        for text in inspect_site(site, frames, pictures, save_settings, overwrite):
+            click.echo(text)

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from depthforest.cli._site_options import load_site, site_options
 from depthforest.cli._source_options import source_options
 from depthforest.cli._tracker_options import tracker_options
 
@@ -15,22 +16,50 @@ from depthforest.cli._tracker_options import tracker_options
     epilog="""\b
 Outputs, by the end of the name:
   .jsonl .csv .npz        everyone's joints; - is JSON Lines on standard output
-  .bvh .trc .c3d          one person; put {id} in the name for a file each
+  .bvh .glb .trc .c3d     one person; put {id} in the name for a file each
   .mcap .rrd              ROS 2 and Rerun
   .mp4 .mkv .avi .gif     the annotated picture
-  osc://HOST:PORT         live joints; vmc://HOST:PORT drives an avatar
+  ws://HOST:PORT          live joints and events for browsers and game engines
+  osc://HOST:PORT         the same over OSC; vmc://HOST:PORT drives an avatar
+{time} in a file's name becomes the date and time of the start.
 
 \b
 Examples:
   depthforest track realsense --show --out osc://127.0.0.1:9000
+  depthforest track --settings site.toml --web
   depthforest track take.mkv --out take.jsonl --out take.mp4
-  depthforest track frames/ --camera kinect-v2 --out 'person-{id}.bvh'""",
+  depthforest track frames/ --camera kinect-v2 --out "person-{id}.bvh"
+""",
 )
-@click.argument("source")
-@click.option("--out", "-o", multiple=True, metavar="NAME", help="An output. May be repeated.")
+@site_options
+@click.option(
+    "--out", "-o", "to", multiple=True, metavar="NAME", help="An output. May be repeated."
+)
 @click.option("--overwrite", is_flag=True, help="Replace output files that exist.")
+@click.option(
+    "--bone-names",
+    type=click.Choice(["joints", "humanoid"], case_sensitive=False),
+    help="The skeleton of a .bvh: our joints, or Unity's humanoid.  [default: joints]",
+)
+@click.option("--avatar", metavar="FILE", help="The .vrm that a vmc:// output drives.")
+@click.option(
+    "--source-stamps",
+    is_flag=True,
+    help="Give a .mcap the stamps and camera frame of its ROS source.",
+)
 @click.option("--show", is_flag=True, help="Open a window.")
 @click.option("--show-3d", is_flag=True, help="Open a 3D view.")
+@click.option("--web/--no-web", help="Serve the set-up page, on which zones are drawn.")
+@click.option(
+    "--web-address", metavar="HOST:PORT", default="127.0.0.1:8080", help="Where --web listens."
+)
+@click.option(
+    "--allow-origin",
+    "allow_origins",
+    multiple=True,
+    metavar="URL",
+    help="Another site whose pages may connect to a ws:// output. May be repeated.",
+)
 @click.option(
     "--fps",
     type=click.FloatRange(0.01, 10_000),
@@ -38,12 +67,9 @@ Examples:
 )
 @tracker_options
 @click.option("--smooth/--no-smooth", default=True, help="Steady the joints over time.")
-@click.option("--mirrored", is_flag=True, help="The picture is a mirror image, as Kinects give.")
+@click.option("--gestures", metavar="FILE", help="Also report the gestures that learn saved here.")
 @click.option(
-    "--roll",
-    type=float,
-    metavar="DEGREES",
-    help="How far clockwise from the picture's top real up is.  [default: from the floor]",
+    "--max-people", type=click.IntRange(min=1), help="Report only this many, nearest first."
 )
 @click.option(
     "--coordinates",
@@ -53,32 +79,29 @@ Examples:
 )
 @click.option("--quiet", "-q", is_flag=True, help="Print only warnings and errors.")
 @source_options
+@click.option("--loop/--no-loop", help="Repeat a recording at its own pace, like a camera.")
 def command(
-    source: str,
-    out: tuple[str, ...],
-    overwrite: bool,
+    source: str | None,
+    settings: Path | None,
     show: bool,
     show_3d: bool,
-    fps: float | None,
     quiet: bool,
     source_options: dict[str, Any],
     tracker_options: dict[str, Any],
-    **more_tracker_options: Any,
+    **flags: Any,
 ) -> None:
-    """Track people in SOURCE: a recording, a webcam's number, realsense, openni, or - for raw
-    frames on standard input.
+    """Track people in SOURCE: a recording, a webcam's number, a camera's name such as realsense,
+    or - for raw frames on standard input.
 
     With no output named, it opens a window, or writes JSON Lines if its output is redirected.
     """
-    from depthforest.app.outputs import VIEW_3D, WINDOW, plan_outputs
+    from depthforest.app.outputs import VIEW_3D, WINDOW
 
-    tracker_options |= more_tracker_options
-    names = [*out, *[WINDOW] * show, *[VIEW_3D] * show_3d]
-    names = names or [WINDOW if sys.stdout.isatty() else "-"]
-    read = ["/dev/stdin" if source == "-" else source, source_options["camera"]]
-    read += [tracker_options["model"], tracker_options["finder"]]
-    outputs = plan_outputs(names, [Path(name) for name in read if name], overwrite)
+    site = load_site(source, settings, flags | source_options | tracker_options)
+    windows, output = [*[WINDOW] * show, *[VIEW_3D] * show_3d], site.settings.output
+    by_default = [] if output.to or output.web else [WINDOW if sys.stdout.isatty() else "-"]
+    outputs = site.plan_outputs(windows or by_default)
     # Only now, so that a bad name is refused without waiting for Numba.
-    from depthforest.app.run import track
+    from depthforest.app.run import run_site
 
-    sys.exit(track(source, outputs, source_options, tracker_options, fps, quiet).exit_code)
+    sys.exit(run_site(site, outputs, quiet).exit_code)

@@ -87,7 +87,8 @@ class WebServer:
     """Runs `handle` for each WebSocket client that passes the checks.
 
     allowed_origins: other sites whose pages may connect. Their names are accepted as `Host` too.
-    local_pages: whether any page that this computer serves over loopback may connect.
+    own_page_only: whether to refuse all but the server's own page, even from an allowed site.
+        Otherwise, any page that this computer serves over loopback may connect too.
     respond: answers a plain HTTP request, or gives None to go on with the WebSocket handshake.
     """
 
@@ -96,10 +97,10 @@ class WebServer:
         address: tuple[str, int],
         handle: Callable[[ServerConnection], Awaitable[None]],
         allowed_origins: Collection[str] = (),
-        local_pages: bool = False,
+        own_page_only: bool = False,
         respond: Callable[[Request], Response | None] = lambda request: None,
     ) -> None:
-        self._handle, self._respond, self._local_pages = handle, respond, local_pages
+        self._handle, self._respond, self._own_page_only = handle, respond, own_page_only
         self._origins = {check_origin(text) for text in allowed_origins}
         host, port = address
         own_name = socket.gethostname().lower()
@@ -161,8 +162,11 @@ class WebServer:
             origin = parse_origin(text)
             if origin is None:
                 return "refused a page opened as a file; serve it, as with python -m http.server"
-            local = self._local_pages and _is_loopback(origin.host)
-            if not (local or origin == own or origin in self._origins):
+            if self._own_page_only:
+                # Behind a proxy that adds HTTPS, the page's own origin has to be allowed.
+                if origin != own and not (origin in self._origins and origin.host == own.host):
+                    return f"refused a page from {text[:80]!r}; other pages connect to --out ws://"
+            elif not (_is_loopback(origin.host) or origin in self._origins):
                 return f"refused a page from {text[:80]!r}; pass it as --allow-origin to allow it"
         return None
 

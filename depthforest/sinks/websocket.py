@@ -56,7 +56,7 @@ class WebSocketSink(Sink):
         self._take = take
         self._backlogs: set[Backlog] = set()
         address = parse_address(url, DEFAULT_PORT)
-        self._server = WebServer(address, self._serve, allowed_origins, local_pages=True)
+        self._server = WebServer(address, self._serve, allowed_origins)
 
     def write(self, frame: TrackedFrame) -> None:
         if self._backlogs:

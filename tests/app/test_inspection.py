@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from depthforest import Camera, open_source
-from depthforest.app.inspection import diagnose
+from depthforest.app.inspection.diagnosis import diagnose
 from depthforest.synthetic.config import DataConfig
 from depthforest.synthetic.mesh import box
 from depthforest.synthetic.people import motion

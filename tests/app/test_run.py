@@ -14,8 +14,9 @@ from numba import njit
 import depthforest as df
 from depthforest._numba.cache import compile_notice
 from depthforest.app import run
+from depthforest.app.governor import LEAST_EFFORT
 from depthforest.app.outputs import plan_outputs
-from depthforest.app.steadying import LEAST_EFFORT
+from depthforest.app.settings import Settings
 from tests.sinks.screen import until
 from tests.sinks.takes import Listener
 from tests.sinks.test_bvh import read_metres
@@ -122,7 +123,7 @@ def test_a_paced_camera_drops_late_frames_and_survives_unplugging(start, clip, t
 
 def test_a_slow_tracker_on_a_live_source_drops_frames_and_lowers_its_effort(clip, tmp_path):
     class Slow(df.Tracker):
-        def update(self, depth, timestamp, upcoming):
+        def update(self, depth, timestamp):
             time.sleep(0.07)
             efforts.append(self.effort)
             if len(efforts) == 16:
@@ -146,21 +147,21 @@ def test_a_colour_camera_gets_its_model_and_says_that_depth_is_a_guess(
     tmp_path, monkeypatch, capfd
 ):
     class Brief(df.Tracker):
-        def __init__(self, camera, model):
+        def __init__(self, camera, model, **options):
             models.append(model)
             super().__init__(camera)
 
-        def update(self, depth, timestamp, upcoming):
+        def update(self, depth, timestamp):
             times.append(timestamp)
             if len(times) == 2:
                 raise KeyboardInterrupt
-            return []
+            return super().update(depth, timestamp)
 
     models, times = [], []
-    monkeypatch.setattr(run, "Tracker", Brief)
+    monkeypatch.setattr("depthforest.tracker.Tracker", Brief)
     room = np.random.default_rng(0).integers(0, 255, (120, 160, 3), np.uint8)
     with PacedWebcam(tmp_path, [room]) as webcam:
-        run.track(webcam.spec, plan_outputs(["-"]), {}, {"model": None})
+        run.run_site(df.Site(Settings(source={"name": webcam.spec})), plan_outputs(["-"]))
     line, said = capfd.readouterr()
     assert models == ["webcam"]
     assert json.loads(line)["guessed_depth"] is True
