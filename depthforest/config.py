@@ -39,7 +39,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise DepthforestError(f"cannot read {path}: {error.strerror}; give a config") from error
     except UnicodeDecodeError as error:
         raise DepthforestError(f"{path} is not UTF-8 text; save it as UTF-8") from error
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:  # The latter for brackets nested too deeply.
         cure = "correct that line"
         if "\\" in str(error) or "hex value" in str(error):
             cure = "write paths with / in place of \\"
