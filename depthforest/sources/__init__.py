@@ -16,6 +16,7 @@ from depthforest.sources.stream import Frame, Options
 
 __all__ = ["Frame", "Source", "open_source"]
 
+_SCHEMES = ("realsense", "orbbec", "azure-kinect", "kinect-v1", "openni", "webcam")
 _SUFFIXES = {
     "recording": (".dfrec",),
     "arrays": (".npy", ".npz"),
@@ -46,10 +47,11 @@ def open_source(
 
     Args:
         spec: a file or folder; a webcam's number or device; `realsense[:SERIAL]`;
+            `orbbec[:SERIAL]`; `azure-kinect[:NUMBER]`; `kinect-v1[:NUMBER]`; `ros2:TOPIC`;
             `openni[:URI]`; `webcam:ANYTHING_OPENCV_CAPTURES`; or `-` for raw frames on
             standard input.
         camera: intrinsics, in place of the source's own: a `Camera`, a preset's name,
-            `"fx,fy,cx,cy"`, or a JSON or YAML file.
+            `"fx,fy,cx,cy"`, or a file of intrinsics.
         unit: what one count means, in place of the source's own: metres, or text like `"0.25mm"`.
         no_reading: a stored value that means "no reading", besides 0, 65535, NaN and infinity.
         size: width and height, of raw frames or to ask a camera for.
@@ -73,7 +75,7 @@ def open_source(
 
 def _backend(name: str) -> str:
     path = Path(name)
-    scheme = name.partition(":")[0]
+    scheme = name.partition(":")[0].lower()
     if name == "-" or path.is_fifo():
         return "raw"
     if path.is_char_device():
@@ -81,11 +83,15 @@ def _backend(name: str) -> str:
     if not name or not path.exists():
         if name.isdecimal() or name.startswith("/dev/video"):
             return "webcam"
-        if scheme in ("realsense", "openni", "webcam"):
-            return scheme
+        if scheme in _SCHEMES:
+            return scheme.replace("-", "_")
+        if scheme in ("kinect-v2", "oak"):
+            raise DepthforestError(
+                f"{scheme} has no backend; pipe its frames in, as docs/cameras.md shows"
+            )
         raise DepthforestError(
             f"there is no file or folder {name!r}; give one, a webcam's number, "
-            "'realsense', 'openni', or '-' for standard input"
+            f"- for standard input, or one of: {', '.join(_SCHEMES)}"
         )
     if path.is_dir():
         return "ros" if _is_bag(path) else "folders"

@@ -1,4 +1,4 @@
-"""OpenNI2 devices (Xtion, Astra, Kinect through a driver) and `.oni` recordings."""
+"""OpenNI2 devices (Xtion, Carmine, the first Astra) and `.oni` recordings."""
 
 import ctypes
 import ctypes.util
@@ -15,6 +15,7 @@ import numpy as np
 
 from depthforest.camera import Camera
 from depthforest.errors import DepthforestError, import_extra
+from depthforest.sources.modes import Mode, choose_mode
 from depthforest.sources.stream import SILENCE_S, Calibration, Options, Stored, Stream, check_size
 
 _UNITS_M = {100: 0.001, 101: 0.0001}  # By OniPixelFormat.
@@ -35,8 +36,8 @@ def _library() -> Any:
             api.initialize()
     except (OSError, api.InitializationError, api.OpenNIError) as error:
         raise DepthforestError(
-            "cannot load the OpenNI2 library; install it (apt install libopenni2-0), "
-            "or set OPENNI2_REDIST to its folder"
+            "cannot load the OpenNI2 library; install it (apt install libopenni2-0), or set "
+            "OPENNI2_REDIST to the folder of the build that the camera's maker gives"
         ) from error
     return api
 
@@ -52,8 +53,9 @@ def open_stream(name: str, options: Options) -> Iterator[Stream]:
             if recorded:
                 raise ValueError("OpenNI2 cannot open it") from error
             raise DepthforestError(
-                "no OpenNI2 camera answers; check its cable, its driver, and that no other "
-                "program is using it"
+                "no OpenNI2 camera answers; check its cable, and that no other program is using "
+                "it. The stock library drives only the Xtion and Carmine: for an Astra, set "
+                "OPENNI2_REDIST to the folder of Orbbec's build; for a first Kinect, use kinect-v1"
             ) from error
         if not device.has_sensor(api.SENSOR_DEPTH):
             raise DepthforestError("it has no depth stream; give a source that has one")
@@ -61,7 +63,7 @@ def open_stream(name: str, options: Options) -> Iterator[Stream]:
         if recorded:
             device.playback.speed, device.playback.repeat = _MANUAL_SPEED, False
             stack.callback(_park_player, video)
-        elif options.size or options.rate:
+        else:
             _set_mode(api, video, options)
         mode = video.get_video_mode()
         width, height = mode.resolutionX, mode.resolutionY
@@ -100,15 +102,21 @@ def _park_player(video: Any) -> None:
 
 
 def _set_mode(api: Any, video: Any, options: Options) -> None:
-    mode = video.get_video_mode()
-    width, height = options.size or (mode.resolutionX, mode.resolutionY)
-    fps = round(options.rate or mode.fps)
+    """Drivers start in 320x240, or in 160x120 on ARM, although they have 640x480."""
+    offered = video.get_sensor_info().videoModes
+    modes = [
+        Mode(m.resolutionX, m.resolutionY, m.fps) for m in offered if m.pixelFormat.value == 100
+    ]
+    if not modes and not (options.size or options.rate):
+        return
+    mode = choose_mode(modes, options, (640, 480))
     try:
-        video.configure_mode(width, height, fps, api.PIXEL_FORMAT_DEPTH_1_MM)
+        video.configure_mode(*mode, api.PIXEL_FORMAT_DEPTH_1_MM)
     except api.OpenNIError as error:
-        raise DepthforestError(
-            f"the camera has no mode of {width}x{height} at {fps} fps; change --size or --rate"
-        ) from error
+        if options.size or options.rate:
+            raise DepthforestError(
+                "the camera refuses this --size and --rate; try others"
+            ) from error
 
 
 def _frames(

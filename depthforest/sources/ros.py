@@ -5,22 +5,27 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from depthforest.camera import Camera
 from depthforest.errors import DepthforestError, import_extra
+from depthforest.sources import orbbec
 from depthforest.sources.bags import Bag, Message, open_bag, unpack
-from depthforest.sources.calibration import cropped_and_binned, with_distortion
-from depthforest.sources.images import decode_png
+from depthforest.sources.ros_images import (
+    ENCODINGS,
+    encoding,
+    info_rank,
+    stamp_ns,
+    to_array,
+    to_calibration,
+)
 from depthforest.sources.stream import (
     Calibration,
     Options,
+    Skipped,
     Stored,
     Stream,
-    check_size,
     choose,
     lost_metres,
 )
@@ -33,9 +38,9 @@ _PACKAGES = {
     "Float32": "std_msgs",
     "String": "std_msgs",
 }
-# Type and unit of each encoding, by REP 118.
-_ENCODINGS = {"16UC1": ("u2", 0.001), "mono16": ("u2", 0.001), "32FC1": ("f4", 1.0)}
-_PNG, _ZSTD = b"\x89PNG", b"\x28\xb5\x2f\xfd"
+_ZSTD = b"\x28\xb5\x2f\xfd"
+_ORBBEC_TOPIC = re.compile(r"/cam/sensor_\d+/frameType_\d+")
+_ORBBEC_DEPTH = "/cam/sensor_3/frameType_3"
 _REALSENSE_TOPIC = re.compile(r"(/device_\d+/sensor_\d+)(/Depth_\d+)/image/data")
 
 
@@ -65,25 +70,31 @@ class _Decoder:
 @contextmanager
 def open_stream(name: str, options: Options) -> Iterator[Stream]:
     with open_bag(Path(name), set(_PACKAGES)) as bag:
-        decode = _Decoder(bag.ros1)
-        images = {t: decode(m) for t, m in bag.firsts.items() if m.type.endswith("Image")}
-        topic = _choose_topic(images, options.stream)
-        stream = Stream(f"ROS {1 if bag.ros1 else 2} bag, topic {topic}", iter(()))
-        stream.frames, stream.frame_count = _frames(bag, topic, decode), bag.counts[topic]
-        stream.unit_m = _ENCODINGS[_encoding(images[topic])][1]
-        with suppress(Exception):  # A bag that breaks this early says so when it is read.
-            stream.fps = usual_rate(
-                [t for _, t in islice(_images(bag, topic, decode), RATE_FRAMES)]
-            )
-        if options.camera is None:
-            stream.calibration = _calibration(bag, topic, images[topic].header.frame_id, decode)
-        if match := _REALSENSE_TOPIC.match(topic):
-            _add_realsense(stream, bag, topic, match, decode)
+        if not any(map(_ORBBEC_TOPIC.fullmatch, bag.firsts)):
+            yield _stream(bag, options)
+            return
+    if _ORBBEC_DEPTH not in bag.firsts:
+        raise DepthforestError("this Orbbec recording has no depth; record again with depth on")
+    with orbbec.open_stream(name, options, bag.counts[_ORBBEC_DEPTH]) as stream:
         yield stream
 
 
-def _encoding(image: Any) -> str:
-    return image.encoding if hasattr(image, "encoding") else image.format.partition(";")[0]
+def _stream(bag: Bag, options: Options) -> Stream:
+    decode = _Decoder(bag.ros1)
+    images = {t: decode(m) for t, m in bag.firsts.items() if m.type.endswith("Image")}
+    topic = _choose_topic(images, options.stream)
+    stream = Stream(f"ROS {1 if bag.ros1 else 2} bag, topic {topic}", _frames(bag, topic, decode))
+    stream.frame_count, stream.unit_m = bag.counts[topic], ENCODINGS[encoding(images[topic])][1]
+    stream.frame_id = images[topic].header.frame_id or None
+    stream.start_ns = stamp_ns(images[topic]) or None
+    with suppress(Exception):  # A bag that breaks this early says so when it is read.
+        first = islice(_images(bag, topic, decode), RATE_FRAMES)
+        stream.fps = usual_rate([timed[1] for timed in first if isinstance(timed, tuple)])
+    if options.camera is None:
+        stream.calibration = _calibration(bag, topic, images[topic].header.frame_id, decode)
+    if match := _REALSENSE_TOPIC.match(topic):
+        _add_realsense(stream, bag, topic, match, decode)
+    return stream
 
 
 def _choose_topic(images: dict[str, Any], wanted: str | None) -> str:
@@ -91,11 +102,11 @@ def _choose_topic(images: dict[str, Any], wanted: str | None) -> str:
         raise DepthforestError(
             "it has no Image or CompressedImage messages; record the camera's depth image topic"
         )
-    deep = [topic for topic, image in images.items() if _encoding(image) in _ENCODINGS]
+    deep = [topic for topic, image in images.items() if encoding(image) in ENCODINGS]
     if wanted or not deep:
         topic = choose(list(images), wanted, "image topic") if wanted else next(iter(images))
         if topic not in deep:
-            raise lost_metres(f"{topic} is {_encoding(images[topic])}, not 16UC1 or 32FC1")
+            raise lost_metres(f"{topic} is {encoding(images[topic])}, not 16UC1 or 32FC1")
         return topic
     # A compressed copy of a topic is no second camera.
     return choose([t for t in deep if t.rpartition("/")[0] not in deep], None, "topic")
@@ -106,22 +117,10 @@ def _calibration(bag: Bag, topic: str, frame_id: str, decode: _Decoder) -> Calib
     ranked = []
     for name, message in bag.firsts.items():
         if message.type == "CameraInfo":
-            info, folder = decode(message), PurePosixPath(name.replace("/info/", "/")).parent
-            above = folder in PurePosixPath(topic).parents
-            if above or (frame_id and info.header.frame_id == frame_id):
-                ranked.append((above * len(folder.parts), name, info))
-    if not ranked:
-        return None
-    info = max(ranked)[2]
-    k, p, d = (info.K, info.P, info.D) if bag.ros1 else (info.k, info.p, info.d)
-    if not k[0]:  # How a driver says that it is not calibrated.
-        return None
-    if "rect" in PurePosixPath(topic.removesuffix("/compressedDepth")).name:
-        k, d = p.reshape(3, 4)[:, :3].ravel() if p[0] else k, []
-    camera = Camera(info.width, info.height, k[0], k[4], k[2], k[5])
-    calibration = with_distortion(camera, info.distortion_model if len(d) else "", d)
-    region = info.roi.x_offset, info.roi.y_offset, info.roi.width, info.roi.height
-    return cropped_and_binned(calibration, region, (info.binning_x, info.binning_y))
+            info, rank = decode(message), info_rank(name, topic)
+            if rank or (frame_id and info.header.frame_id == frame_id):
+                ranked.append((rank, name, info))
+    return to_calibration(max(ranked)[2], topic) if ranked else None
 
 
 def _add_realsense(stream: Stream, bag: Bag, topic: str, match: re.Match, decode: _Decoder) -> None:
@@ -149,50 +148,35 @@ def _add_realsense(stream: Stream, bag: Bag, topic: str, match: re.Match, decode
         stream.calibration = Calibration(Camera(int(info["width"]), int(info["height"]), *numbers))
     if (metadata := f"{folder}/image/metadata") in bag.firsts:
         times = (float(table(message)["timestamp"]) / 1000 for message in bag.read({metadata}))
-        stream.frames = ((v, stamp) for (v, _), stamp in zip(stream.frames, times, strict=True))
+        pairs = zip(stream.frames, times, strict=True)
+        stream.frames = (f if isinstance(f, Skipped) else (f[0], stamp) for f, stamp in pairs)
+        stream.start_ns = None
 
 
-def _frames(bag: Bag, topic: str, decode: _Decoder) -> Iterator[Stored]:
-    for image, time_s in _images(bag, topic, decode):
-        yield (_plain if hasattr(image, "encoding") else _compressed)(image), time_s
+def _frames(bag: Bag, topic: str, decode: _Decoder) -> Iterator[Stored | Skipped]:
+    for index, timed in enumerate(_images(bag, topic, decode)):
+        try:
+            yield timed if isinstance(timed, Skipped) else (to_array(timed[0]), timed[1])
+        except DepthforestError:
+            raise
+        except Exception as error:
+            yield Skipped(f"image {index}", error)
 
 
-def _images(bag: Bag, topic: str, decode: _Decoder) -> Iterator[tuple[Any, float]]:
-    origin_ns = None
-    for message in bag.read({topic}):
-        image = decode(message)
-        if not len(image.data):
+def _images(bag: Bag, topic: str, decode: _Decoder) -> Iterator[tuple[Any, float] | Skipped]:
+    """Each message, with its seconds since the first one."""
+    first = bag.firsts[topic]
+    start_ns = stamp_ns(decode(first))
+    for index, message in enumerate(bag.read({topic})):
+        try:
+            image = decode(message)
+        except DepthforestError:
+            raise
+        except Exception as error:
+            yield Skipped(f"image {index}", error)
             continue
-        stamp = image.header.stamp
-        time_ns = stamp.sec * 10**9 + stamp.nanosec
-        if origin_ns is None:
-            origin_ns, received_origin_ns = time_ns, message.received_ns
         # Some drivers leave the stamp at 0; the time of recording is the next best.
-        elapsed_ns = time_ns - origin_ns if time_ns else message.received_ns - received_origin_ns
-        yield image, elapsed_ns / 1e9
-
-
-def _plain(image: Any) -> np.ndarray:
-    check_size(image.width, image.height)
-    dtype = np.dtype((">" if image.is_bigendian else "<") + _ENCODINGS[image.encoding][0])
-    rows = image.data.reshape(image.height, image.step)[:, : image.width * dtype.itemsize]
-    return np.ascontiguousarray(rows).view(dtype).reshape(image.height, image.width)
-
-
-def _compressed(image: Any) -> np.ndarray:
-    """`compressedDepth` puts 12 bytes before its PNG, and stores floats as inverse depth."""
-    data = image.data.tobytes()
-    if "rvl" in image.format:
-        raise DepthforestError(
-            "its depth is compressed with RVL; record with the transport's format set to png"
-        )
-    if data.startswith(_PNG):
-        return decode_png(data)
-    if not data[12:].startswith(_PNG):
-        raise lost_metres(f"the images are {image.format!r}")
-    values = decode_png(data[12:])
-    if _encoding(image) != "32FC1":
-        return values
-    _, scale, offset = struct.unpack_from("<iff", data)
-    with np.errstate(all="ignore"):
-        return np.where(values > 0, scale / (values - np.float32(offset)), 0)
+        stamped = start_ns and stamp_ns(image)
+        elapsed_ns = stamped - start_ns if stamped else message.received_ns - first.received_ns
+        if len(image.data):
+            yield image, elapsed_ns / 1e9

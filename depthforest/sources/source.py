@@ -26,6 +26,7 @@ from depthforest.sources.stream import (
     log,
     lost_metres,
 )
+from depthforest.sources.times import CameraClock
 from depthforest.sources.undistortion import Undistortion, plan_undistortion, reproject
 
 ASSUMED_FPS = 30.0
@@ -128,13 +129,24 @@ class Source:
         """Open the backend, and look at its first picture without using it up."""
         self._stream = stream = self._resources.enter_context(self._opener())
         skipped = []
-        for first in stream.frames:
-            if isinstance(first, Skipped):
-                skipped.append(first)
-                continue
-            stream.frames = chain(skipped, [first], stream.frames)
-            check_size(*first[0].shape[1::-1])
-            return first[0]
+        try:
+            for first in stream.frames:
+                if isinstance(first, Skipped):
+                    skipped.append(first)
+                    continue
+                if stream.start_ns and first[1]:  # The messages before it were empty or damaged.
+                    stream.start_ns += round(first[1] * 1e9)
+                stream.frames = chain(skipped, [first], stream.frames)
+                check_size(*first[0].shape[1::-1])
+                return first[0]
+        except Exception as error:
+            if isinstance(error, DepthforestError) or not stream.replugs:
+                raise
+        if stream.replugs:
+            raise DepthforestError(
+                "the camera opened but sent no frames; use a USB 3 port with no hub, close other "
+                "programs that use it, or ask for less with --size or --rate"
+            )
         if skipped:
             raise skipped[0].error
         raise DepthforestError("it has no depth frames; give a source that has some")
@@ -225,6 +237,8 @@ class Source:
         """The frames of the present connection, with times from `start_s`."""
         stream, count, skipped, origin = self._stream, 0, 0, None
         by_clock = stream.replugs or (stream.live and not self.fps)
+        # ROS's stamps are passed on as they are, so that outputs can repeat them.
+        camera_clock = CameraClock() if stream.replugs and not stream.start_ns else None
         try:
             for index, stored in enumerate(stream.frames):
                 arrival = time.perf_counter()
@@ -240,6 +254,8 @@ class Source:
                         log.warning("%s has no times: assuming --rate 30", self._name)
                 if not math.isfinite(stamp):
                     raise ValueError(f"a time of {stamp}")
+                if camera_clock:
+                    stamp = camera_clock.steady(stamp, arrival)
                 origin = stamp if origin is None else origin
                 yield Frame(self._to_depth(values), float(stamp - origin + start_s), arrival)
                 count += 1

@@ -19,6 +19,8 @@ MAX_PIECE_BYTES = 2**28
 """Of anything that is unpacked at once: a frame, a chunk of a bag, an array of labels."""
 SILENCE_S = 3.0
 """A camera that sends nothing for this long counts as unplugged."""
+START_S = 15.0
+"""How long a camera that is present may take to power up and send its first frame."""
 
 Stored = tuple[np.ndarray, float | None]
 """A picture as the source stores it, and its time in seconds if the source knows it."""
@@ -98,7 +100,8 @@ class Stream:
     kind: str
     frames: Iterator[Stored | Skipped]
     calibration: Calibration | None = None
-    unit_m: float | None = None
+    unit_m: float | str | None = None
+    """Metres a count, or the name of one of the codes in `units.py`."""
     fps: float | None = None
     """0 means unrelated stills."""
     frame_count: int | None = None

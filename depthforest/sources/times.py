@@ -1,4 +1,4 @@
-"""Frame rates from timestamps, and timestamps in other units than seconds."""
+"""Timestamps: their rate, their unit, and the jumps in a camera's clock."""
 
 import math
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ RATE_FRAMES = 16
 _UNITS = {1.0: "seconds", 1e-3: "milliseconds", 1e-6: "microseconds", 1e-9: "nanoseconds"}
 # Without other evidence, the unit is the one that gives between 0.25 and 250 frames a second.
 _TYPICAL_FPS = 250 / math.sqrt(1000)
+_LONGEST_DELAY_S = 1.0
 _UNIX_YEARS_S = (1e9, 4e9)
 
 
@@ -42,6 +43,23 @@ def to_seconds(times: Sequence[float] | np.ndarray, fps: float | None, name: str
             *(name, step, _UNITS[unit], 1 / step),
         )
     return (times - times[0]) * unit if unit != 1 else times
+
+
+class CameraClock:
+    """A live camera's stamps, without the jumps of a clock that wraps round or is set."""
+
+    def __init__(self) -> None:
+        self._last: tuple[float, float] | None = None
+        self._offset_s = 0.0
+
+    def steady(self, stamp_s: float, arrival_s: float) -> float:
+        """Where the stamp's step cannot be true, the time between arrivals is used instead."""
+        if self._last:
+            step_s, waited_s = stamp_s - self._last[0], arrival_s - self._last[1]
+            if not 0 < step_s < waited_s + _LONGEST_DELAY_S:
+                self._offset_s += waited_s - step_s
+        self._last = stamp_s, arrival_s
+        return stamp_s + self._offset_s
 
 
 def _median_step(times: Sequence[float] | np.ndarray) -> float:

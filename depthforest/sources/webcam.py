@@ -24,7 +24,11 @@ _VIDIOC_ENUM_FMT = 0xC0405602
 _FORMAT_QUERY = struct.Struct("=II36x4s16x")
 _NO_ANSWER = (
     "no webcam answers there; check its number and cable, that no other program is using it, "
-    "and that you may (on Linux, the group 'video')"
+    "and that you may (on Linux, the group 'video'; on Windows, the camera's privacy settings)"
+)
+_NO_PERMISSION = (
+    "macOS did not open the webcam; allow this terminal under System Settings > Privacy & "
+    "Security > Camera, then start the terminal again. If it is allowed, check the number and cable"
 )
 
 
@@ -32,9 +36,10 @@ def open_stream(name: str, options: Options) -> AbstractContextManager[Stream]:
     device = name.removeprefix("webcam:")
     if device.isdecimal() and sys.platform == "linux":
         device = f"/dev/video{int(device)}"
-    if b"Z16 " in _pixel_formats(device):
+    offered = _pixel_formats(device)
+    if b"Z16 " in offered and not options.colour:
         return _through_ffmpeg(device, options)
-    return _through_opencv(device, options)
+    return _through_opencv(device, options, offered)
 
 
 def _pixel_formats(device: str) -> list[bytes]:
@@ -75,23 +80,25 @@ def _through_ffmpeg(device: str, options: Options) -> Iterator[Stream]:
 
 
 @contextmanager
-def _through_opencv(device: str, options: Options) -> Iterator[Stream]:
+def _through_opencv(device: str, options: Options, offered: list[bytes]) -> Iterator[Stream]:
     capture = _open_capture(device)
     try:
         if not capture.isOpened():
-            raise DepthforestError(_NO_ANSWER)
+            raise DepthforestError(_NO_PERMISSION if sys.platform == "darwin" else _NO_ANSWER)
+        # Left alone, OpenCV tries Y16 after every colour format, and MJPEG after the uncompressed
+        # ones, which USB 2 carries at only a few frames a second in large sizes.
+        if b"Y16 " in offered and not options.colour:
+            capture.set(cv2.CAP_PROP_FOURCC, int.from_bytes(b"Y16 ", "little"))
+        elif b"MJPG" in offered or (device.isdecimal() and not _is_y16(capture)):
+            capture.set(cv2.CAP_PROP_FOURCC, int.from_bytes(b"MJPG", "little"))
         if options.size:
             capture.set(cv2.CAP_PROP_FRAME_WIDTH, options.size[0])
             capture.set(cv2.CAP_PROP_FRAME_HEIGHT, options.size[1])
         if options.rate:
             capture.set(cv2.CAP_PROP_FPS, options.rate)
-        codes = [
-            (int(capture.get(key)) % 2**32).to_bytes(4, "little")
-            for key in (cv2.CAP_PROP_CODEC_PIXEL_FORMAT, cv2.CAP_PROP_FOURCC)
-        ]
-        if depth := any(code in _Y16 for code in codes):
+        if depth := _is_y16(capture):
             capture.set(cv2.CAP_PROP_CONVERT_RGB, 0)
-        words = (code.decode().strip() for code in codes if code.strip().isalnum())
+        words = (code.decode().strip() for code in _format_codes(capture) if code.strip().isalnum())
         fps = capture.get(cv2.CAP_PROP_FPS)
         yield Stream(
             "depth webcam (pixel format Y16)"
@@ -105,6 +112,15 @@ def _through_opencv(device: str, options: Options) -> Iterator[Stream]:
         )
     finally:
         capture.release()
+
+
+def _format_codes(capture: cv2.VideoCapture) -> list[bytes]:
+    keys = cv2.CAP_PROP_CODEC_PIXEL_FORMAT, cv2.CAP_PROP_FOURCC
+    return [(int(capture.get(key)) % 2**32).to_bytes(4, "little") for key in keys]
+
+
+def _is_y16(capture: cv2.VideoCapture) -> bool:
+    return any(code in _Y16 for code in _format_codes(capture))
 
 
 def _open_capture(device: str) -> cv2.VideoCapture:

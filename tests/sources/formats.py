@@ -1,6 +1,7 @@
 """Writers of every format that is read, with each format's own library where it has a writer."""
 
 import ctypes.util
+import importlib.util
 import json
 import math
 import struct
@@ -217,33 +218,100 @@ def write_oni(path, clip, pixel_format=100, mirrored=False):
     path.write_bytes(b"".join(records) + record(11))
 
 
+class SoftwareRealSense:
+    """The SDK's own stand-in for a camera, with a depth profile for each (camera, fps)."""
+
+    def __init__(self, modes, unit_m=0.001, serial="123", model="brown_conrady", coeffs=(0,) * 5):
+        rs = self._rs = needs_realsense()
+        self.device, self.profiles, self._unit_m = rs.software_device(), [], unit_m
+        self.device.register_info(rs.camera_info.serial_number, serial)
+        self.sensor = self.device.add_sensor("Stereo Module")
+        for camera, fps in modes:
+            lens, video = rs.intrinsics(), rs.video_stream()
+            lens.width, lens.height = video.width, video.height = camera.width, camera.height
+            lens.fx, lens.fy, lens.ppx, lens.ppy = camera.intrinsics
+            lens.model, lens.coeffs = getattr(rs.distortion, model), coeffs
+            video.type, video.fmt, video.bpp, video.fps = rs.stream.depth, rs.format.z16, 2, fps
+            video.index, video.uid, video.intrinsics = 0, len(self.profiles), lens
+            self.profiles.append(self.sensor.add_video_stream(video))
+        self.sensor.add_read_only_option(rs.option.depth_units, unit_m)
+
+    def send(self, profile, depth, number, time_ms, domain="hardware_clock"):
+        frame = self._rs.software_video_frame()
+        frame.pixels, frame.bpp, frame.stride = depth, 2, 2 * depth.shape[1]
+        frame.timestamp, frame.domain = time_ms, getattr(self._rs.timestamp_domain, domain)
+        frame.frame_number, frame.depth_units = number, self._unit_m
+        frame.profile = profile.as_video_stream_profile()
+        self.sensor.on_video_frame(frame)
+
+
 def write_realsense(path, clip, unit_m=0.001):
     """The SDK records a software camera, by the same code as a real one."""
-    rs = needs_realsense()
-    camera, lens, video = clip.camera, rs.intrinsics(), rs.video_stream()
-    lens.width, lens.height, lens.model = camera.width, camera.height, rs.distortion.brown_conrady
-    lens.fx, lens.fy, lens.ppx, lens.ppy = camera.intrinsics
-    video.type, video.fmt, video.bpp, video.fps = rs.stream.depth, rs.format.z16, 2, clip.fps
-    video.index, video.uid, video.intrinsics = 0, 0, lens
-    video.width, video.height = camera.width, camera.height
-    device = rs.software_device()
-    sensor = device.add_sensor("Stereo Module")
-    profile = sensor.add_video_stream(video)
-    sensor.add_read_only_option(rs.option.depth_units, unit_m)
-    recorder, queue = rs.recorder(str(path), device), rs.frame_queue(1)
-    sensor.open(profile)
-    sensor.start(queue)
+    rs, fake = needs_realsense(), SoftwareRealSense([(clip.camera, clip.fps)], unit_m)
+    recorder, queue = rs.recorder(str(path), fake.device), rs.frame_queue(1)
+    fake.sensor.open(fake.profiles[0])
+    fake.sensor.start(queue)
     for index, depth in enumerate(clip.depth):
-        frame = rs.software_video_frame()
-        frame.pixels, frame.bpp, frame.stride = depth, 2, 2 * camera.width
-        frame.timestamp, frame.domain = index * 1000 / clip.fps, rs.timestamp_domain.hardware_clock
-        frame.frame_number, frame.depth_units = index + 1, unit_m
-        frame.profile = profile.as_video_stream_profile()
-        sensor.on_video_frame(frame)
+        fake.send(fake.profiles[0], depth, index + 1, index * 1000 / clip.fps)
         time.sleep(0.02)  # The recorder writes on a thread of its own, from a small pool.
-    sensor.stop()
-    sensor.close()
+    fake.sensor.stop()
+    fake.sensor.close()
     del recorder
+
+
+def needs_orbbec():
+    if not importlib.util.find_spec("pyorbbecsdk"):
+        pytest.skip("needs Orbbec's SDK (pip install --no-deps pyorbbecsdk2)")
+
+
+def write_orbbec(path, clip, distortion=(0,) * 8, product=0x066B, properties=()):
+    """The SDK records only from a device, so this lays out its messages: a Femto Bolt's depth."""
+    needs_orbbec()
+    rosbag1, camera = pytest.importorskip("rosbags.rosbag1"), clip.camera
+
+    def sized(*values):
+        return b"".join(struct.pack("<I", len(value)) + value for value in values)
+
+    def write(topic, kind, checksum, fields, time_us=10**6):
+        if topic not in connections:
+            connections[topic] = bag.add_connection(topic, kind, msgdef=" ", md5sum=checksum)
+        header = struct.pack("<IIII", 0, *divmod(time_us * 1000, 10**9), 0)
+        bag.write(connections[topic], time_us * 1000, header + fields)
+
+    stereo = product != 0x066B
+    k1, k2, p1, p2, k3, k4, k5, k6 = distortion
+    profile = struct.pack("<BB48x3H", 3, 8, camera.width, camera.height, clip.fps)
+    profile += struct.pack("<12fB", *camera.intrinsics, k1, k2, k3, k4, k5, k6, p1, p2, 4)
+    device = sized(b"Femto Bolt", b"Orbbec Femto Bolt", b"") + struct.pack("<HH", 0x2BC5, product)
+    device += sized(b"1", b"SERIAL", b"1.1.2", b"1", b"2.0.0", b"USB3.2") + bytes(11)
+    unchecked, connections = "0123456789abcdef" * 2, {}
+    with rosbag1.Writer(path) as bag:
+        write(
+            "/cam/deviceInfo",
+            "custom_msg/msg/OBDeviceInfo",
+            "afef5328bb4abebd1a309e1ea8b26b3a",
+            device,
+        )
+        write("/cam/streamProfileType_3", "custom_msg/msg/OBStreamProfileInfo", unchecked, profile)
+        if stereo:
+            # Distances of the reference plane, a baseline of 50 mm, and the focal length.
+            fields = struct.pack("<ddfdBffBfiiB", 0, 0, 50, camera.fx, 14, 1, 0, 0, 0, 0, 8, 1)
+            write(
+                "/cam/disparityParam",
+                "custom_msg/msg/OBDisparityParam",
+                "abcdef0123456789" * 2,
+                fields,
+            )
+        for key, value in [(0, struct.pack("<d", 2.1)), *properties]:  # 0 is the file's version.
+            fields = struct.pack("<I", key) + sized(value) + struct.pack("<I", len(value))
+            write("/cam/property", "custom_msg/msg/OBProperty", unchecked, fields)
+        for index, depth in enumerate(clip.depth):
+            time_us = 10**6 + index * 10**6 // clip.fps
+            image = struct.pack("<II", *depth.shape) + sized(b"mono16")
+            image += struct.pack("<BI", 0, 2 * camera.width) + sized(depth.tobytes())
+            image += struct.pack("<4x4Q8xB", index + 1, time_us, time_us, time_us, 16)
+            kind, checksum = "sensor_msgs/msg/Image", "060021388200f6f0f447d0fcd9c64743"
+            write("/cam/sensor_3/frameType_3", kind, checksum, image, time_us)
 
 
 class BagWriter:

@@ -5,6 +5,7 @@ import sys
 import time
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +37,7 @@ FORMATS = [
     ("ros2_zstd_sqlite3", partial(formats.write_bag, compression="MESSAGE"), ""),
     ("ros2_mcap", partial(formats.write_bag, encoding="mono16"), ""),
     ("realsense.db3", formats.write_realsense, ""),
+    ("orbbec.bag", formats.write_orbbec, ""),
     ("clip.oni", formats.write_oni, ""),
 ]
 every_format = pytest.mark.parametrize(
@@ -99,12 +101,14 @@ def test_the_realsense_sdk_plays_what_the_bag_reader_reads(tmp_path):
     assert times == pytest.approx(read(tmp_path / "take.db3")[2])
 
 
-def test_the_realsense_sdk_drops_nothing_if_we_are_held_up_as_it_starts(tmp_path, monkeypatch):
-    rs, clip = formats.needs_realsense(), small_clip()
+def test_the_realsense_sdk_drops_nothing_for_a_slow_reader_and_closes_midway(tmp_path):
+    clip = small_clip(frames=20)
     formats.write_realsense(tmp_path / "take.db3", clip)
-    start = rs.pipeline.start
-    monkeypatch.setattr(rs.pipeline, "start", lambda *given: (start(*given), time.sleep(0.15))[0])
-    assert np.array_equal(read(f"realsense:{tmp_path / 'take.db3'}")[1], clip.depth)
+    with open_source(f"realsense:{tmp_path / 'take.db3'}") as source:
+        time.sleep(0.5)
+        frames = [frame.depth for frame in islice(source, 10)]
+        time.sleep(0.1)
+    assert np.array_equal(frames, clip.depth[:10])
 
 
 def test_a_realsense_bag_whose_images_end_in_an_extra_float(tmp_path):
