@@ -1,6 +1,6 @@
 """Write a million frames of scripted visitors to some outputs, and watch memory and frame time.
 
-    python scripts/soak_outputs.py a.jsonl a.npz '{id}.bvh' --frames 1000000
+    python scripts/soak_outputs.py a.jsonl a.npz "{id}.bvh" --frames 1000000
 
 Files go to a scratch folder. It fails if the resident memory grows by more than `--allow-mb` after
 the first tenth of the run. It reads /proc, so it needs Linux.

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 
 _NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK", "SIGALRM")
 _SIGNALS = [number for number in signal.Signals if number.name in _NAMES]
-_PATIENCE_S = 3
+_WRITE_TIMEOUT_S = 3
 # Windows has no alarm; there it takes a second Ctrl-C.
 _alarm = getattr(signal, "alarm", lambda seconds: 0)
 
@@ -35,7 +35,7 @@ class Interrupts:
         repeated, self.number = self.number, self.number or number
         if repeated or not self._deferring:
             raise KeyboardInterrupt
-        _alarm(_PATIENCE_S)
+        _alarm(_WRITE_TIMEOUT_S)
 
     @contextmanager
     def deferred(self) -> Iterator[None]:

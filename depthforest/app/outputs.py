@@ -15,7 +15,7 @@ from depthforest.sinks.base import Sink, Take, TrackedFrame
 from depthforest.sinks.pacing import ID_FIELD, PerPersonSink
 
 WINDOW, VIEW_3D = "window:", "3d:"
-# In the order of writing: those that someone waits for first, and the slow pictures last.
+# In the order of writing: live outputs first, and slow pictures last.
 _KINDS = {
     "ws:": "sinks.websocket.WebSocketSink",
     "osc:": "sinks.osc.OscSink",
@@ -43,7 +43,7 @@ _SOURCE_LOST_S = 1.0
 
 @dataclass(frozen=True)
 class Output:
-    """A checked name, not yet opened."""
+    """An output that has been checked but not yet opened."""
 
     name: str
     key: str
@@ -187,7 +187,7 @@ class Outputs(Sink):
 
     def _write(self, frame: TrackedFrame) -> None:
         last = self._flushed_time
-        flush = last is None or not 0 <= frame.time - last < _FLUSH_INTERVAL_S
+        flush = last is None or not 0 < frame.time - last < _FLUSH_INTERVAL_S
         for output in self._outputs:
             with _naming_errors(output):
                 self._sinks[output].write(frame)

@@ -1,4 +1,4 @@
-"""Many labelled frames on one page."""
+"""A contact sheet of labelled frames."""
 
 from collections.abc import Iterable
 from itertools import islice
@@ -16,7 +16,7 @@ _SIDE, _ACROSS, _DOWN = 160, 5, 6
 
 
 def _pair(frame: LabelledFrame) -> np.ndarray:
-    """A square round the people: their depth, and beside it their parts and skeletons."""
+    """Two square crops around the people: depth, and body parts with skeletons."""
     left, top, width, height = cv2.boundingRect(frame.owners)
     side = max(width, height) + 6
     corner = np.array((left - (side - width) // 2, top - (side - height) // 2))

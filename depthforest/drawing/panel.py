@@ -1,4 +1,4 @@
-"""What a window adds to the annotated picture: status, frame times, keys and a prompt."""
+"""The status panel and the banner that a window adds to the annotated picture."""
 
 import statistics
 import textwrap
@@ -10,7 +10,7 @@ import numpy as np
 from depthforest.drawing.picture import FAINT, INK, PAPER
 from depthforest.drawing.text import put_text, text_width
 
-_LEAST_WIDTH = 640
+_MIN_WIDTH = 640
 _HEIGHT = 92
 _WITHIN, _OVER, _OUTPUTS, _NOTICE = (99, 230, 160), (255, 107, 107), (74, 84, 108), (255, 212, 59)
 
@@ -32,8 +32,8 @@ def status_panel(
     budget_s: float,
     keys: Mapping[str, bool],
 ) -> np.ndarray:
-    """The picture over a panel. `times` are recent frames' seconds of tracking, and in all."""
-    top, spare = len(picture), max(0, _LEAST_WIDTH - picture.shape[1])
+    """Add a panel under the picture. `times` holds recent (tracking, total) seconds."""
+    top, spare = len(picture), max(0, _MIN_WIDTH - picture.shape[1])
     borders = (0, _HEIGHT, spare // 2, spare - spare // 2)
     whole = cv2.copyMakeBorder(picture, *borders, cv2.BORDER_CONSTANT, value=INK)
     panel = whole[top:]

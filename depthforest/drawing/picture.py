@@ -1,4 +1,4 @@
-"""The annotated picture: depth as a lit relief, body parts, skeletons, ids and a caption."""
+"""The annotated picture: shaded depth, body parts, skeletons, ids and a caption."""
 
 import math
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from depthforest.skeleton import BONES, JOINT, JOINT_COUNT, JointState
 INK: Colour = (13, 16, 24)
 PAPER: Colour = (240, 243, 250)
 FAINT: Colour = (150, 158, 175)
-_LEAST_SIDE = 640
+_MIN_SIDE = 640
 _SUBPIXEL_BITS = 4
 
 # Near is pale and far is dark, in steps of 1/32 m; entry 0 is "no reading".
@@ -47,11 +47,11 @@ def annotate(
     The frame is enlarged `scale` times, by default to at least 640 pixels on its longer side.
     A caption, even an empty one, adds a bar underneath.
     """
-    scale = scale or math.ceil(_LEAST_SIDE / max(depth_mm.shape))
-    picture = _relief(depth_mm, labels)
+    scale = scale or math.ceil(_MIN_SIDE / max(depth_mm.shape))
+    picture = _shaded_depth(depth_mm, labels)
     if scale > 1:
         picture = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_LINEAR)
-    unit = max(1.0, max(picture.shape) / _LEAST_SIDE)
+    unit = max(1.0, max(picture.shape) / _MIN_SIDE)
     for skeleton in skeletons:
         # The limit keeps a joint beside the lens within OpenCV's fixed-point range.
         pixels = np.clip(np.nan_to_num(skeleton.pixels), -2000, 6000)
@@ -66,7 +66,7 @@ def annotate(
     return picture
 
 
-def _relief(depth_mm: np.ndarray, labels: np.ndarray | None) -> np.ndarray:
+def _shaded_depth(depth_mm: np.ndarray, labels: np.ndarray | None) -> np.ndarray:
     """Colour by distance or by part, then light the surface from above and to the left."""
     colours = cv2.applyColorMap(cv2.convertScaleAbs(depth_mm, alpha=0.032), _DEPTH_COLOURS[:, None])
     if labels is not None:

@@ -24,8 +24,8 @@ _MOVIE_FORMATS = {
 _CONSTANT_QUALITY = {"qmin": "3", "qmax": "3"}
 VIDEO_SUFFIXES = (*_MOVIE_FORMATS, ".gif")
 # Browsers slow a GIF's frames that are shorter than this to 100 ms.
-_LEAST_CENTISECONDS = 2
-_LOOP_FOR_EVER = b"!\xff\x0bNETSCAPE2.0\x03\x01\0\0\0"
+_MIN_CENTISECONDS = 2
+_LOOP_EXTENSION = b"!\xff\x0bNETSCAPE2.0\x03\x01\0\0\0"
 
 
 class _Gif:
@@ -38,9 +38,9 @@ class _Gif:
     def write(self, picture: np.ndarray) -> None:
         self._count += 1
         duration = min(round(100 * self._count / self._fps) - self._centiseconds, 0xFFFF)
-        if duration < _LEAST_CENTISECONDS and self._file.size:
+        if duration < _MIN_CENTISECONDS and self._file.size:
             return
-        duration = max(duration, _LEAST_CENTISECONDS)
+        duration = max(duration, _MIN_CENTISECONDS)
         self._centiseconds += duration
         image = Image.fromarray(picture).quantize(method=Image.Quantize.FASTOCTREE)
         blocks = GifImagePlugin.getdata(image, duration=10 * duration, include_color_table=True)
@@ -49,7 +49,7 @@ class _Gif:
         frame_bytes = len(data)
         if not self._file.size:
             screen = struct.pack("<HHBBB", *image.size, 0x70, 0, 0)
-            data = b"GIF89a" + screen + _LOOP_FOR_EVER + data
+            data = b"GIF89a" + screen + _LOOP_EXTENSION + data
         self._file.append(data, trailer=b";")
         self._duration = duration
         self._duration_at = self._file.size - frame_bytes + 4

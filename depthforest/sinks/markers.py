@@ -12,13 +12,13 @@ from depthforest.sinks.pacing import PersonSelector, Resampler
 from depthforest.sinks.upright import upright
 from depthforest.skeleton import JOINT_COUNT, JOINT_NAMES, JointState
 
-# The biomechanists' axes, for someone who faces the camera: x forward, y up, z to their right.
+# The ISB's axes, for someone who faces the camera: x forward, y up, z to their right.
 _FLOOR_TO_LAB_MM = 1000 * np.array([[0, 0, 1], [0, 1, 0], [-1, 0, 0]])
 _BLOCK = 512
 
 
 class _MarkerSink(Sink):
-    """Frames of (20, 3) markers, NaN where missing, under a header of fixed length."""
+    """Frames of (20, 3) markers, NaN where missing, under a header that is updated in place."""
 
     def __init__(self, path: Path, take: Take) -> None:
         self._take, self._resampler, self._selector = take, Resampler(take.fps), PersonSelector()
@@ -100,7 +100,7 @@ class C3dSink(_MarkerSink):
 
     def _header(self) -> bytes:
         rate, start = float(self._take.fps), 2 + self._PARAMETER_BLOCKS
-        # The classic counts are 16 bits, 36 minutes; the long ones are for readers that know them.
+        # The standard count has 16 bits (36 minutes at 30 fps); newer readers use the long ones.
         short_count = min(self._frames, 0xFFFF)
         note = GUESSED_DEPTH if self._take.guessed_depth else "joint centre"
         groups: dict[str, dict] = {

@@ -26,7 +26,7 @@ def test_a_signal_waits_for_the_write(guard):
 
 
 def test_a_write_that_is_stuck_is_given_up(guard, monkeypatch):
-    monkeypatch.setattr(interrupts, "_PATIENCE_S", 1)
+    monkeypatch.setattr(interrupts, "_WRITE_TIMEOUT_S", 1)
     reader, writer = os.pipe()
     with pytest.raises(KeyboardInterrupt), guard.deferred():
         signal.raise_signal(signal.SIGTERM)
