@@ -7,7 +7,6 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +29,9 @@ _JOINT_SHAPES = {
 _OPTIONAL_SHAPES = {"height": (), "velocity": (3,), "facing": (3,)}
 _PERSON_FIELDS = ("id", *_JOINT_SHAPES, "posture", *_OPTIONAL_SHAPES)
 _CSV_JOINT_COLUMNS = [f"{joint}_{name}" for joint in JOINT_NAMES for name in JOINT_FIELDS]
-_EVENT_FIELDS = set(Event.__dataclass_fields__)
+_EVENT_DETAILS = ("name", "zone", "confidence", "hand")
+_STATES = {name: value for value, name in enumerate(STATE_NAMES)}
+_FILE_FIELDS = ("version", "coordinates", "guessed_depth")
 
 Record = dict[str, Any]
 """A frame as JSON Lines has it, except that each person holds the fields of `Person`."""
@@ -87,9 +88,10 @@ def read_skeletons(path: Path | str) -> Skeletons:
         *(EOFError, MemoryError, csv.Error, zipfile.BadZipFile, zlib.error),
     ) as error:
         cause = f"no {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0]
+        where = f", after frame {len(skeletons.timestamps) - 1}" if skeletons.timestamps else ""
         raise DepthforestError(
-            f"{path} is damaged or is not a skeleton file ({cause[:100]}, after "
-            f"{len(skeletons.timestamps)} frames); give it as `depthforest track` wrote it"
+            f"{path} is damaged or is not a skeleton file ({cause[:100]}{where}); "
+            "give it as `depthforest track` wrote it"
         ) from error
     return skeletons
 
@@ -107,10 +109,7 @@ def _add_frame(skeletons: Skeletons, record: Record) -> None:
     if coordinates not in allowed:
         raise ValueError(f"the coordinates are {coordinates!r}, not {' or '.join(allowed)}")
     people = [_person(fields) for fields in record["people"]]
-    events = [
-        Event(**{name: event[name] for name in _EVENT_FIELDS & set(event)})
-        for event in record.get("events", ())
-    ]
+    events = [_event(fields) for fields in record.get("events", ())]
     skeletons.floors.append(_floor(record["floor"]) if "floor" in record else None)
     skeletons.timestamps.append(time)
     skeletons.people.append(people)
@@ -137,7 +136,19 @@ def _person(fields: Mapping[str, Any]) -> Person:
         "states": values["states"].astype(np.uint8),
         "height": float(values.get("height", 0)),
     }
-    return Person(int(fields["id"]), posture=posture, **values)
+    return Person(_integer(fields["id"]), posture=posture, **values)
+
+
+def _integer(value: Any) -> int:
+    """Tools such as pandas may have rewritten 1 as 1.0."""
+    if not float(value).is_integer():
+        raise ValueError(f"{value} is not a whole number")
+    return int(float(value))
+
+
+def _event(fields: Mapping[str, Any]) -> Event:
+    details = {name: fields[name] for name in _EVENT_DETAILS if name in fields}
+    return Event(fields["type"], _integer(fields["person"]), **details)
 
 
 def _floor(fields: Mapping[str, Any]) -> Floor:
@@ -161,19 +172,21 @@ def _read_jsonl(path: Path) -> Iterator[Record]:
                 joints = [person["joints"][name] for name in JOINT_NAMES]
                 person["joints"] = [joint["position"] for joint in joints]
                 person["confidence"] = [joint["confidence"] for joint in joints]
-                person["states"] = [STATE_NAMES.index(joint["state"]) for joint in joints]
+                person["states"] = [_STATES.get(joint["state"], -1) for joint in joints]
                 person["rotations"] = [joint["rotation"] for joint in joints]
             yield record
 
 
 def _read_csv(path: Path) -> Iterator[Record]:
-    for _, group in groupby(_csv_rows(path), lambda row: row["frame"]):
-        rows = list(group)
-        record: Record = rows[0] | {"people": [_csv_person(row) for row in rows]}
-        if "floor_height" in record:
-            up = [record[f"floor_up_{axis}"] for axis in "xyz"]
-            record["floor"] = {"up": up, "height": record["floor_height"]}
-        yield record
+    records: dict[int, Record] = {}
+    for row in _csv_rows(path):
+        record: Record = {name: row[name] for name in ("time", *_FILE_FIELDS)} | {"people": []}
+        if "floor_height" in row:
+            up = [row[f"floor_up_{axis}"] for axis in "xyz"]
+            record["floor"] = {"up": up, "height": row["floor_height"]}
+        records.setdefault(_integer(row["frame"]), record)["people"].append(_csv_person(row))
+    # A spreadsheet may have sorted the rows by something else.
+    return (records[frame] for frame in sorted(records))
 
 
 def _csv_rows(path: Path) -> Iterator[dict[str, str]]:
@@ -213,7 +226,7 @@ def _read_npz(path: Path) -> Iterator[Record]:
         arrays = dict(data)
     if arrays["joint_names"].tolist() != list(JOINT_NAMES):
         raise ValueError("it has other joints")
-    facts = {name: arrays[name].item() for name in ("version", "coordinates", "guessed_depth")}
+    facts = {name: arrays[name].item() for name in _FILE_FIELDS}
     records = [facts | {"time": time, "people": []} for time in arrays["time"]]
     if "floor_up" in arrays:
         floors = zip(records, arrays["floor_up"], arrays["floor_height"], strict=False)

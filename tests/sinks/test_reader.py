@@ -3,11 +3,12 @@
 from pathlib import Path
 
 import numpy as np
+import pandas
 import pytest
 
 from depthforest.errors import DepthforestError
 from depthforest.sinks.reader import is_skeleton_file, read_skeletons
-from tests.sinks.takes import FLOOR, frame, person, script, standing, write
+from tests.sinks.takes import CAST, FLOOR, frame, person, script, standing, write
 
 KEPT = Path(__file__).parents[1] / "data" / "outputs"
 SUFFIXES = ["jsonl", "csv", "npz"]
@@ -38,6 +39,15 @@ def test_the_first_releases_files_open_whole(suffix):
     assert read.timestamps[-1] == pytest.approx(1 / 30, abs=1e-6)
     np.testing.assert_allclose(someone.joints, standing(1, 1, 0), atol=1e-4)
     np.testing.assert_array_equal(someone.states, person(1, 1).states)
+
+
+def test_a_csv_that_pandas_has_sorted_and_saved_reads_the_same(tmp_path):
+    path = write(tmp_path / "a.csv", script())
+    table = pandas.read_csv(path).astype({"id": float, "frame": float})
+    table.sort_values("id", ascending=False).to_csv(tmp_path / "b.csv")
+    first, second = read_skeletons(path), read_skeletons(tmp_path / "b.csv")
+    assert first.timestamps == second.timestamps
+    assert [{p.id for p in cast} for cast in second.people] == [set(c) for c in CAST if c]
 
 
 def test_an_npz_keeps_its_rows_as_it_grows_and_has_no_spare_room_once_closed(tmp_path):
