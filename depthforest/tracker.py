@@ -178,7 +178,7 @@ class Tracker:
         """
         if depth is not None:
             frame, people = self._observer.look(self._coordinates.frame(depth), self._tracks.all)
-            people = [person for person in people if person.person_logit > ACCEPTED]
+            people = [person for person in people if person.score > ACCEPTED]
         elif self._frame:
             frame, people = self._frame, list(self._reported.values())
         else:

@@ -14,8 +14,8 @@ from depthforest.pose.assembly import assemble, body_scale, side_support
 from depthforest.pose.confidence import confidence, confidence_inputs, sigmoid
 from depthforest.pose.context import NO_ESTIMATE, describe, torso_axes
 from depthforest.pose.crop import Crop
-from depthforest.pose.modes import find_modes
 from depthforest.pose.model import READOUTS, BodyModel
+from depthforest.pose.modes import find_modes
 from depthforest.pose.parts import add_logs, distributions
 from depthforest.pose.segmentation import Segmenter
 from depthforest.pose.stage import PART_ROW
@@ -59,8 +59,6 @@ class Profile(NamedTuple):
     """A single view alternates with the other from stage to stage. The last stage takes both."""
     labelled_cells: int = ALL_CELLS
     """The most that `classify` runs the forest on; a pixel takes after the nearest."""
-    first_stage: int = 0
-    """The last frame's skeleton stands in for the stages before this one."""
     rounds: int = 1
     """How many times the mask and the skeleton correct each other in a frame."""
 

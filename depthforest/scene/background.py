@@ -75,18 +75,36 @@ class Background:
         area_m2, top, left, bottom, right = _around_changes(changed, cells, self._grid.intrinsics)
         return np.s_[max(top, 0) : bottom, max(left, 0) : right] if area_m2 > CHANGED_M2 else None
 
-    def compare(self, surface_mm: np.ndarray) -> tuple[float, float]:
-        """The shares of the cells above 0 that are the background's, and that stand before it."""
-        on = surface_mm > 0
-        own, room = surface_mm[on].astype(np.float32), self.settled_mm[on].astype(np.float32)
-        slack = 2 * (SLACK_MM[0] + SLACK_MM[1] * 1e-6 * own**2)
-        return float(np.mean(abs(room - own) < slack)), float(np.mean(room - own > slack))
+    def compare(self, points_m: np.ndarray) -> tuple[float, float]:
+        """The shares of (N, 3) points that are settled background, and that are new."""
+        return _compare(self._depth_mm, self.settled_mm, self._grid.intrinsics, points_m)
 
     def forget(self, person: Volume) -> None:
         """Someone who kept still, and was found only now, is in the background themselves."""
         region, near_mm, far_mm = person
         own = (self._depth_mm[region] > near_mm) & (self._depth_mm[region] < far_mm)
         self._ages_ms[region][own] = self.settled_mm[region][own] = 0
+
+
+@kernel
+def _compare(
+    depth_mm: np.ndarray, settled_mm: np.ndarray, intrinsics: np.ndarray, points: np.ndarray
+) -> tuple[float, float]:
+    """A point is new if none of the four cells around it is at its depth."""
+    settled = new = 0
+    for i in range(len(points)):
+        z = max(points[i, 2], 0.1)
+        row = min(max(points[i, 1] / z * intrinsics[1] + intrinsics[3], 0.0), len(depth_mm) - 1.0)
+        column = max(points[i, 0] / z * intrinsics[0] + intrinsics[2], 0.0)
+        to_room = to_settled = 1e9
+        for k in range(4):
+            r = min(int(row) + k // 2, depth_mm.shape[0] - 1)
+            c = min(int(column) + k % 2, depth_mm.shape[1] - 1)
+            to_room = min(to_room, abs(depth_mm[r, c] - 1000 * z))
+            to_settled = min(to_settled, abs(settled_mm[r, c] - 1000 * z))
+        slack_mm = 2 * (SLACK_MM[0] + SLACK_MM[1] * z * z)
+        settled, new = settled + (to_settled < slack_mm), new + (to_room > slack_mm)
+    return settled / len(points), new / len(points)
 
 
 @kernel

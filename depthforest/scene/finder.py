@@ -20,8 +20,8 @@ CHECK_S = 0.095
 """Between comparisons of a frame with the background: three frames at 30 a second."""
 SWEEP_S, STRIPS = 1.0, 3
 """Every so often, one of these overlapping strips is searched, for someone who keeps still."""
-LEAST_LOGIT = -5.0
-"""The detector's, for a candidate to be worth a closer look."""
+LEAST_LOGIT, SURE_LOGIT = -5.0, 3.0
+"""The detector's, for a candidate to be worth a closer look, and to be worth one every time."""
 SAME_PLACE_M, REJECTED_S = 0.2, 15.0
 """A candidate this near to a rejected one gets no closer look for so long, unless it moves."""
 OWN_CHEST_M, OWN_HEAD_M = 0.25, 0.15
@@ -121,7 +121,7 @@ class PeopleFinder:
 
     def was_rejected(self, seed: Seed, now: float) -> bool:
         chest = seed.trunk[CHEST].tolist()
-        return any(
+        return seed.logit < SURE_LOGIT and any(
             now - then < REJECTED_S and math.dist(chest, place) < SAME_PLACE_M
             for then, place in self._rejected
         )

@@ -39,6 +39,15 @@ class Observation(NamedTuple):
     cut: Cut
     context: np.ndarray
     """The skeleton that the last stage read, from which it labels the parts."""
+    prior_logit: float = 0.0
+    """For being a person, from the detector and the background."""
+    has_moved: bool = False
+    """Whether much of the mask is where nothing was before."""
+
+    @property
+    def score(self) -> float:
+        """The logit that this is a person, from all the evidence."""
+        return self.person_logit + self.prior_logit
 
     @property
     def trunk(self) -> np.ndarray:
@@ -52,19 +61,12 @@ class Observation(NamedTuple):
 
     def swapped(self) -> "Observation":
         """With left and right exchanged."""
-        joints, confidence, seen, context = (
-            field[MIRRORED_JOINTS]
-            for field in (self.joints, self.confidence, self.seen, self.context)
-        )
-        return Observation(
-            joints,
-            confidence,
-            seen,
-            -self.sides_logit,
-            self.person_logit,
-            self.centre,
-            self.cut,
-            context,
+        return self._replace(
+            joints=self.joints[MIRRORED_JOINTS],
+            confidence=self.confidence[MIRRORED_JOINTS],
+            seen=self.seen[MIRRORED_JOINTS],
+            context=self.context[MIRRORED_JOINTS],
+            sides_logit=-self.sides_logit,
         )
 
 

@@ -11,7 +11,7 @@ from depthforest.pose.estimator import Estimator, Profile
 from depthforest.pose.labelling import share_on_mask
 from depthforest.pose.model import BodyModel
 from depthforest.scene.detector import Detections
-from depthforest.scene.finder import PeopleFinder
+from depthforest.scene.finder import OWN_CHEST_M, PeopleFinder
 from depthforest.scene.model import CHEST, HEAD, PELVIS
 from depthforest.scene.seeds import Seed
 from depthforest.skeleton import JOINT
@@ -27,14 +27,18 @@ LOST_LOGIT, TENTATIVE_LOGIT = -3.0, -1.5
 """Below the first a followed person is not there; below the second a new one is clutter."""
 DETECTOR_SHARE = 0.35
 """How much the detector's logit counts beside the verifier's."""
-ARRIVED_LOGIT, STILL_LOGIT, GIVEN_ROOM_LOGIT = 1.5, -1.5, -20.0
-"""For a candidate before the background, on a learned one, and on one that the user recorded."""
+MOVED_SHARE, STILL_SHARE = 0.4, 0.6
+"""Of a surface: the share that is new if it has moved, and that is background if it is still."""
+ARRIVED_LOGIT, STILL_LOGIT = 1.0, -1.5
+"""For a candidate that has moved, and for a still one. On a recorded background that is nobody."""
 CUT_OUT_LOGIT = 3.0
 """With no verifier, for a frame's likeliest candidate if the background has been removed."""
 DOUBTFUL_A_FRAME, DOUBTFUL_AT_FIRST = 1, 6
 """How many candidates that the detector doubts get a closer look."""
 OVERLAP, SAME_HEAD_M = 0.55, 0.1
 """Two observations are of one person if they share this much of a mask, or a head."""
+COVERED = 0.8
+"""A candidate with this much of its seed on someone's mask is part of them."""
 _ENDS = [JOINT["pelvis"], JOINT["head"]]
 
 
@@ -86,7 +90,9 @@ class Observer:
             others = [e for e, t in zip(ends, tracks, strict=True) if t is not track and t.is_shown]
             around, profile = self._surroundings(frame, others), estimator.profile
             is_fresh = now - track.seen_at < FRESH_S
-            skipped = profile.first_stage if is_fresh and track.last.quality > DOUBTFUL else 0
+            skipped = (
+                estimator.model.sides_stage if is_fresh and track.last.quality > DOUBTFUL else 0
+            )
             seen = follow(estimator, around, track.last, shifts[index], track.lengths_cm, skipped)
             for _ in range(profile.rounds - is_fresh):
                 seen = seen and (follow(estimator, around, seen, 0.0, track.lengths_cm) or seen)
@@ -95,7 +101,7 @@ class Observer:
         observations = self._pool.each(run, len(tracks))
         watch.merge([estimator.watch for estimator in estimators])
         found = [
-            Sighted(seen, track)
+            Sighted(self._with_prior(seen, track, now), track)
             for seen, track in zip(observations, tracks, strict=True)
             if seen and seen.person_logit > LOST_LOGIT
         ]
@@ -125,42 +131,37 @@ class Observer:
         for number, seed in enumerate(finder.seeds(detections, taken)):
             if len(found) >= MAX_PEOPLE or (seed.logit < 0 and not doubtful):
                 break
-            on_room, before_room = finder.background.compare(seed.surface_mm)
-            prior = ARRIVED_LOGIT * max(2 * before_room - 1, 0.0)
-            if is_still := on_room > 0.6:
-                prior = GIVEN_ROOM_LOGIT if finder.background.is_given else STILL_LOGIT
+            settled_share, new_share = finder.background.compare(seed.points)
+            is_still, has_moved = settled_share > STILL_SHARE, new_share > MOVED_SHARE
+            prior = ARRIVED_LOGIT * has_moved + STILL_LOGIT * is_still
             if not self.can_follow and not number and detections.prepared.cut_out:
                 prior += CUT_OUT_LOGIT
-            if self._is_hopeless(seed, prior, before_room, now) or any(
-                share_on_mask(other.cut, seed.points) > OVERLAP + 0.25 for other in found
+            if (
+                (is_still and finder.background.is_given)
+                or (not self.can_follow and seed.logit + prior < TENTATIVE_LOGIT)
+                or (now is not None and not has_moved and finder.was_rejected(seed, now))
+                or any(share_on_mask(other.cut, seed.points) > COVERED for other in found)
             ):
                 continue
             doubtful -= seed.logit < 0
-            others = [
-                t[[PELVIS, HEAD]]
-                for t in (*taken, *sure)
-                if math.dist(t[CHEST], seed.trunk[CHEST]) > 0.25
-            ]
+            others = [t[[PELVIS, HEAD]] for t in (*taken, *sure) if _is_apart(t, seed.trunk)]
             around = self._surroundings(frame, others, use_background=not is_still)
             watch.lap("people")
-            estimator = self.estimator(0)
-            seen = acquire(estimator, around, seed, _recent(lost, seed, now))
-            watch.merge([estimator.watch])
-            if seen:
-                own = (
-                    seen.person_logit + DETECTOR_SHARE * seed.logit
-                    if self.can_follow
-                    else seed.logit
-                )
-                seen = seen._replace(person_logit=own + prior)
-            if not seen or seen.person_logit < TENTATIVE_LOGIT:
+            seen = acquire(self.estimator(0), around, seed, _recent(lost, seed, now))
+            watch.merge([self._estimators[0].watch])
+            if seen and self.can_follow:
+                prior += DETECTOR_SHARE * seed.logit
+            elif seen:
+                seen = seen._replace(person_logit=seed.logit)
+            seen = seen and seen._replace(prior_logit=prior, has_moved=has_moved)
+            if not seen or seen.score < TENTATIVE_LOGIT or any(_is_same(seen, o) for o in found):
                 if now is not None and self.can_follow:
                     finder.reject(seed.trunk[CHEST], now)
-            elif not any(_is_same(seen, other) for other in found):
-                found.append(seen)
-                taken.append(seen.trunk)
-                if is_still and now is not None:
-                    finder.background.forget(finder.grid.volume_around(seen.joints))
+                continue
+            found.append(seen)
+            taken.append(seen.trunk)
+            if is_still and now is not None:
+                finder.background.forget(finder.grid.volume_around(seen.joints))
         return [Sighted(observation, None) for observation in found[len(known) :]]
 
     def look(
@@ -173,12 +174,13 @@ class Observer:
         sighted += self.acquire(frame, detections, sighted, shown, None, watch)
         return frame, [observation for observation, _ in sighted]
 
-    def _is_hopeless(self, seed: Seed, prior: float, before_room: float, now: float | None) -> bool:
-        if not self.can_follow:
-            return seed.logit + prior < TENTATIVE_LOGIT
-        is_known_clutter = now is not None and self._finder.was_rejected(seed, now)
-        return prior == GIVEN_ROOM_LOGIT or (
-            is_known_clutter and before_room < 0.5 and seed.logit < 3
+    def _with_prior(self, seen: Observation, track: Track, now: float) -> Observation:
+        """What counted against a track when it was found does so until it moves."""
+        prior, has_moved = track.last.prior_logit, track.has_moved
+        if not has_moved and self._finder.is_due(now):
+            has_moved = self._finder.background.compare(seen.cut.surface_points())[1] > MOVED_SHARE
+        return seen._replace(
+            prior_logit=max(prior, 0.0) if has_moved else prior, has_moved=has_moved
         )
 
     def _surroundings(
@@ -195,6 +197,10 @@ def _claim(sighted: Sighted) -> tuple[bool, float]:
     observation, track = sighted
     assert track
     return not track.is_shown, math.dist(observation.joints[0], track.last.joints[0])
+
+
+def _is_apart(trunk: np.ndarray, other: np.ndarray) -> bool:
+    return math.dist(trunk[CHEST], other[CHEST]) > OWN_CHEST_M
 
 
 def _is_same(one: Observation, other: Observation) -> bool:

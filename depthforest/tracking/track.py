@@ -21,7 +21,6 @@ SWAP_LOGIT = -0.4
 """Left and right are exchanged when the belief in them falls to this."""
 WALKING_M_S, WALKING_LOGIT = (0.3, 0.7), 2.0
 """People walk forwards: from the first speed this counts for the sides, and fully at the second."""
-MOVED_M = 0.15
 TRACKED_ABOVE, NOT_TRACKED_BELOW = 0.5, 0.1
 _NOT_TRACKED, _INFERRED, _TRACKED = map(int, JointState)
 _IS_SIDED = (np.arange(JOINT_COUNT) != MIRRORED_JOINTS).astype(np.float32)
@@ -44,11 +43,11 @@ class Track:
         self.is_shown = False
         self.last = observation
         self.born_at = self.seen_at = self.shown_at = now
-        self.belief = self.best_belief = min(observation.person_logit, MAX_LOGIT)
+        self.belief = self.best_belief = _clipped(observation.score)
         """A running mean of the logits that this is a person, and the highest that it has been."""
-        self.has_moved = False
+        self.has_moved = observation.has_moved
         self.lengths_cm: np.ndarray | None = None
-        self._first_centre, self._velocity = observation.centre.tolist(), np.zeros(3)
+        self._velocity = np.zeros(3)
         self._sides_belief, self._observations = min(observation.sides_logit, MAX_LOGIT), 1
         self._body, self._fitted_at = BodyFit(), -math.inf
 
@@ -58,24 +57,22 @@ class Track:
 
     def observe(self, observation: Observation, now: float, up: np.ndarray) -> None:
         seconds, self.seen_at = max(now - self.seen_at, 1e-3), now
-        step = observation.joints[0] - self.last.joints[0]
-        self._velocity += -math.expm1(-seconds / SPEED_LAG_S) * (
-            step / max(seconds, 0.03) - self._velocity
-        )
-        self.has_moved |= math.dist(observation.centre.tolist(), self._first_centre) > MOVED_M
-        # A young track's beliefs are plain means, or its first frame would count for far too much.
         self._observations += 1
-        share = max(-math.expm1(-seconds / BELIEF_LAG_S), 1 / self._observations)
-        self.belief += share * (_clipped(observation.person_logit) - self.belief)
+
+        def share(lag_s: float) -> float:
+            """A young track takes plain means, or its first frame would count for far too much."""
+            return max(-math.expm1(-seconds / lag_s), 1 / self._observations)
+
+        velocity = (observation.joints[0] - self.last.joints[0]) / max(seconds, 0.03)
+        self._velocity += share(SPEED_LAG_S) * (velocity - self._velocity)
+        self.has_moved |= observation.has_moved
+        self.belief += share(BELIEF_LAG_S) * (_clipped(observation.score) - self.belief)
         self.best_belief = max(self.best_belief, self.belief)
 
-        share = max(-math.expm1(-seconds / SIDES_LAG_S), 1 / self._observations)
-        logit = _clipped(observation.sides_logit) + _walking_logit(
-            observation.joints, self._velocity, up
-        )
-        self._sides_belief += (1.0 if seconds > FORGET_POSE_S else share) * (
-            logit - self._sides_belief
-        )
+        logit = _clipped(observation.sides_logit)
+        logit += _walking_logit(observation.joints, self._velocity, up)
+        weight = 1.0 if seconds > FORGET_POSE_S else share(SIDES_LAG_S)
+        self._sides_belief += weight * (logit - self._sides_belief)
         if self._sides_belief < SWAP_LOGIT:
             observation, self._sides_belief = observation.swapped(), -self._sides_belief
             self._fitted_at = -math.inf

@@ -47,7 +47,7 @@ class Tracks:
             pairs += self._pair(newcomers, self.missing(sighted), now)
         for observation, track in pairs:
             was_lost = now - track.seen_at >= UNBROKEN_S
-            if track.born_at < now and not (was_lost and observation.person_logit < ACCEPTED):
+            if track.born_at < now and not (was_lost and observation.score < ACCEPTED):
                 track.observe(observation, now, up)
         for track in self.all:
             track.is_shown = track.seen_at == now and self._is_person(track, now)

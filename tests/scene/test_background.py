@@ -7,6 +7,7 @@ from depthforest.scene.grid import Grid
 GRID = Grid(Camera(160, 120, 140.0, 140.0, 80.0, 60.0))
 WALL = np.full(GRID.shape, 4000, np.uint16)
 BOX = np.s_[40:80, 100:120]
+ON_THE_BOX = np.array([(0.5, -0.2, 2.5), (0.6, 0.2, 2.5)])
 
 
 def with_box(depth_mm=2500):
@@ -49,15 +50,15 @@ def test_a_person_is_no_change_and_never_becomes_background():
     watch(background, WALL, 2)
     assert watch(background, with_box(), 10, [(BOX, 2200, 2800)]) == [None] * 100
     assert (background.settled_mm == WALL).all()
-    assert background.compare(with_box() * (with_box() < 3000)) == (0, 1)
+    assert background.compare(ON_THE_BOX) == (0, 1)
 
 
 def test_someone_found_late_is_taken_out_of_the_background():
-    background, surface = started(with_box()), with_box() * (with_box() < 3000)
+    background = started(with_box())
     watch(background, with_box(), 2)
-    assert background.compare(surface) == (1, 0)
+    assert background.compare(ON_THE_BOX) == (1, 0)
     background.forget((BOX, 2200, 2800))
-    assert background.compare(surface) == (0, 0)
+    assert background.compare(ON_THE_BOX) == (0, 0)
 
 
 def test_a_moved_camera_starts_afresh():

@@ -52,11 +52,13 @@ def test_the_surest_six_are_kept():
     assert [t.last.centre[0] for t in tracks.all if t.is_shown] == list(range(8 - MAX_PEOPLE, 8))
 
 
-@pytest.mark.parametrize(("logit", "step", "stays"), [(2, 0, False), (2, 0.3, True), (5, 0, True)])
-def test_only_what_neither_moves_nor_convinces_becomes_furniture(logit, step, stays):
+@pytest.mark.parametrize(("logit", "moved", "stays"), [(2, 0, False), (2, 1, True), (5, 0, True)])
+def test_only_what_neither_moves_nor_convinces_becomes_furniture(logit, moved, stays):
     tracks = Tracks()
     for frame in range(150):
-        ids = detect(tracks, frame / 30, at(step * min(frame / 15, 1), logit=logit))
+        ids = detect(
+            tracks, frame / 30, at(0, logit=logit)._replace(has_moved=moved and frame == 9)
+        )
     assert ids == [1] * stays
 
 

@@ -7,6 +7,7 @@ from depthforest.pose import verification
 from depthforest.pose.stage import LOG_STEP, OFFSET_STEP_CM, PULL_STEP, USUAL_PULL
 from depthforest.training.body import descent, verifier
 from depthforest.training.body.calibration import fit_confidence
+from depthforest.training.body.checks import Checks
 
 CELLS = 12
 
@@ -73,7 +74,7 @@ def test_the_verifiers_gradients_are_those_of_its_loss():
     rng, v = np.random.default_rng(0), verification
     layers = [rng.normal(0, 0.1, shape) for shape in ((v.INPUTS + 1, 6), (7, 5), (6, v.OUTPUTS))]
     person, sides, hits = rng.random(9) < 0.7, rng.random(9) < 0.5, rng.random((9, 20)) < 0.5
-    batch = verifier.Checks(rng.normal(size=(9, v.INPUTS)), person, sides, hits)
+    batch = Checks(rng.normal(size=(9, v.INPUTS)), person, rng.random(9), sides, hits)
 
     def cross_entropy(logits, labels):
         return np.logaddexp(0, np.where(labels, -logits, logits))
@@ -85,8 +86,7 @@ def test_the_verifiers_gradients_are_those_of_its_loss():
         facing = out[:, v.SIDES] + np.vecdot(out[:, v.FRONT], batch.inputs[:, v.FRONT_INPUTS])
         of_people = cross_entropy(facing, sides)
         of_people += verifier.HIT_WEIGHT * cross_entropy(out[:, v.HITS], hits).sum(axis=1)
-        weights = np.where(person, 1, verifier.CLUTTER_WEIGHT)
-        return np.mean(weights * cross_entropy(out[:, v.PERSON], person) + person * of_people)
+        return np.mean(batch.weights * cross_entropy(out[:, v.PERSON], person) + person * of_people)
 
     for weights, slopes in zip(layers, verifier.gradients(layers, batch), strict=True):
         for at in rng.integers(weights.size, size=30):

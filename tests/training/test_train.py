@@ -16,9 +16,10 @@ from depthforest.skeleton import JOINT, PART
 from depthforest.synthetic.config import DataConfig
 from depthforest.training import run
 from depthforest.training.body.cascade import _data_key, portable
+from depthforest.training.body.checks import check_rooms
 from depthforest.training.body.config import TrainConfig
 from depthforest.training.body.crops import Crops, Example
-from depthforest.training.body.rendering import render_clutter, render_people
+from depthforest.training.body.rendering import render_people
 from depthforest.training.body.stretch import stretch
 from depthforest.training.run import train
 
@@ -92,7 +93,7 @@ def test_a_run_that_dies_after_its_report_is_begun_runs_again(trained, tmp_path,
 
 
 def test_a_model_for_rooms_learns_to_mask_and_to_verify(tmp_path):
-    rooms = "[data.rooms]\n[segmenter]\ntrees = 3\n[verifier]\nclutter_frames = 150\nepochs = 30\n"
+    rooms = "[data.rooms]\n[segmenter]\ntrees = 3\n[verifier]\nrooms = 8\nepochs = 30\n"
     recipe = "room_share = 0.5\n" + TINY.replace("1100", "600").replace("repeat = 2", "repeat = 3")
     (tmp_path / "rooms.toml").write_text(recipe + rooms)
     train(tmp_path / "rooms.toml", tmp_path / "m.dfm", workers=1)
@@ -100,15 +101,15 @@ def test_a_model_for_rooms_learns_to_mask_and_to_verify(tmp_path):
         Estimator(load_model(tmp_path / "m.dfm"), PROFILES["default"]),
         DataConfig(seed=9, bodies=5, rooms={}),
     )
-    people, clutter = render_people(data, range(40), 1.0, False), render_clutter(data, range(40))
-    overlaps, logits = [], []
-    for crops in (people, clutter):
-        for i, parts in crops.each(estimator.crop):
-            logits.append(estimator.estimate(Memory(), crops.others[i]).person_logit)
-            mask = estimator.crop.mask
-            overlaps.append((mask & (parts > 0)).sum() / (mask | (parts > 0)).sum())
-    assert np.median(overlaps[:40]) > 0.7
-    assert np.median(logits[:40]) > np.median(logits[40:]) + 1
+    people, overlaps = render_people(data, range(40), 1.0, False), []
+    for i, parts in people.each(estimator.crop):
+        estimator.estimate(Memory(), people.others[i])
+        mask = estimator.crop.mask
+        overlaps.append((mask & (parts > 0)).sum() / (mask | (parts > 0)).sum())
+    assert np.median(overlaps) > 0.7
+    checks = check_rooms(data, range(3), estimator.model)
+    logits = np.array([estimator.model.verifier(row.astype("f4"))[0] for row in checks.inputs])
+    assert np.median(logits[checks.is_person]) > np.median(logits[~checks.is_person]) + 1
 
 
 def test_changed_motion_files_are_rendered_again(tmp_path):

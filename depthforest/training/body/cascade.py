@@ -15,13 +15,14 @@ from depthforest.forest.image.boosted import Boosted
 from depthforest.pose.model import BodyModel
 from depthforest.skeleton import PARENTS
 from depthforest.synthetic.people.bvh import bvh_checksum
+from depthforest.training.body.checks import SHARD_ROOMS, Checks, check_crops, check_rooms
 from depthforest.training.body.config import TrainConfig
 from depthforest.training.body.crops import Crops
 from depthforest.training.body.examples import Estimates, advance
-from depthforest.training.body.rendering import render_clutter, render_people, shard_frames
+from depthforest.training.body.rendering import render_people, shard_frames
 from depthforest.training.body.segmenter import correct_masks, train_segmenter
 from depthforest.training.body.stages import CHECKPOINT, StageTrainer
-from depthforest.training.body.verifier import Checks, make_checks, train_verifier
+from depthforest.training.body.verifier import train_verifier
 from depthforest.training.store import Store
 
 
@@ -84,12 +85,11 @@ def _with_verifier(
     if not (settings := config.verifier):
         return model
     data, shared = store.share(config.data), store.share(model)
-    jobs = [(data, frames) for frames in shard_frames(settings.clutter_frames)]
-    name = f"render-{_digest(_data_key(config), settings.clutter_frames)}"
-    clutter = store.keep(name, Crops, render_clutter, jobs)
-    shards = [*crops[-len(shard_frames(settings.frames)) :], *clutter]
-    name = f"samples-{_digest(key, settings.frames, settings.clutter_frames)}"
-    checks = store.keep(name, Checks, make_checks, [(s, shared, config.seed) for s in shards])
+    jobs = [(shard, shared, config.seed) for shard in crops[-len(shard_frames(settings.frames)) :]]
+    checks = store.keep(f"samples-{_digest(key, settings.frames)}", Checks, check_crops, jobs)
+    rooms = range(settings.rooms)
+    jobs = [(data, rooms[start : start + SHARD_ROOMS], shared) for start in rooms[::SHARD_ROOMS]]
+    checks += store.keep(f"samples-{_digest(key, [settings.rooms])}", Checks, check_rooms, jobs)
     return replace(model, verifier=train_verifier(settings, checks, store, config.seed))
 
 

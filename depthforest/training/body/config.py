@@ -57,8 +57,8 @@ class SegmenterConfig(BoostConfig):
 class VerifierConfig(Section):
     """The network that checks a skeleton."""
 
-    frames: int = Field(150_000, ge=MIN_FRAMES)
-    clutter_frames: int = Field(40_000, ge=MIN_FRAMES)
+    frames: int = Field(120_000, ge=MIN_FRAMES)
+    rooms: int = Field(800, ge=1)
     width: int = Field(128, ge=8, le=1024)
     epochs: int = Field(12, ge=1, le=1000)
 

@@ -7,13 +7,11 @@ import numpy as np
 
 from depthforest.pose.crop import Crop
 from depthforest.pose.resampling import Window
-from depthforest.skeleton import JOINT_COUNT
 
 PART, SEED, BACKGROUND = 31, 64, 128
 """The bits of a cell's label: its index in `PART_NAMES` (0 off the person), whether it is in the
 first mask, and whether it is known to be the empty room's."""
 MAX_OTHERS = 3
-NO_JOINTS = np.zeros((JOINT_COUNT, 3), np.float32)
 
 
 class Example(NamedTuple):
@@ -22,7 +20,7 @@ class Example(NamedTuple):
     window: Window
     view: np.ndarray
     joints: np.ndarray
-    """(20, 3) in crop coordinates; `NO_JOINTS` for a crop of something that is not a person."""
+    """(20, 3) in crop coordinates."""
     others: np.ndarray
     """(2 * MAX_OTHERS, 4) the pelvis and head of the nearest other people, or far points."""
     levels: np.ndarray

@@ -1,7 +1,6 @@
-"""Render people and things that are not people, and cut the crops that tracking would cut."""
+"""Render people, alone and in rooms, and cut the crops that tracking would cut."""
 
-from collections.abc import Iterator
-from itertools import count, islice
+from collections.abc import Iterable, Iterator
 
 import cv2
 import numpy as np
@@ -21,7 +20,7 @@ from depthforest.synthetic.config import DataConfig
 from depthforest.synthetic.render import LabelledFrame
 from depthforest.synthetic.scenes.rooms import Visibility, render_views
 from depthforest.synthetic.single import render_single
-from depthforest.training.body.crops import BACKGROUND, MAX_OTHERS, NO_JOINTS, SEED, Crops, Example
+from depthforest.training.body.crops import BACKGROUND, MAX_OTHERS, SEED, Crops, Example
 from depthforest.training.body.stretch import stretch
 
 SHARD_FRAMES = 1000
@@ -41,7 +40,6 @@ DETECTED_SHARE = 0.6
 """Of rooms' frames, whose people start from the detector's masks. The rest start from true ones,
 which is nearer to what a person who is followed gets."""
 BACKGROUND_SHARE = 0.2
-LEAST_LOGIT = -7.0
 PERSON_M2, PERSON_WITHOUT_HEAD_M2 = 0.1, 0.26
 _TRUNK = [JOINT["pelvis"], JOINT["head"]]
 
@@ -57,7 +55,9 @@ def render_people(data: DataConfig, frames: range, room_share: float, vary: bool
     """
     rng = np.random.default_rng([data.seed, frames.start, 1])
     cutter, numbers, examples = _Cutter(rng), [], []
-    in_rooms = (e for f in _rooms(data, frames, "room") for e in cutter.people(f, in_room=True))
+    in_rooms = (
+        e for f in render_rooms(data, frames, "room") for e in cutter.people(f, in_room=True)
+    )
     for number in frames:
         if int((number + 1) * room_share) > int(number * room_share):
             example = next(in_rooms, None)
@@ -71,31 +71,41 @@ def render_people(data: DataConfig, frames: range, room_share: float, vary: bool
     return Crops.of(numbers, examples)
 
 
-def render_clutter(data: DataConfig, frames: range) -> Crops:
-    """Furniture that the detector takes for a person, or that a track might slip onto."""
-    cutter = _Cutter(np.random.default_rng([data.seed, frames.start, 2]))
-    rooms = _rooms(data, count(frames.start), "empty")
-    examples = (example for frame in rooms for example in cutter.clutter(frame))
-    return Crops.of(frames, list(islice(examples, len(frames))))
-
-
-def _rooms(data: DataConfig, numbers: Iterator[int] | range, kind: str) -> Iterator[LabelledFrame]:
+def render_rooms(data: DataConfig, numbers: Iterable[int], kind: str) -> Iterator[LabelledFrame]:
     for number in numbers:
         own = "lounge" if kind == "room" and number % 8 == 5 else kind
         yield from render_views(data, FIRST_ROOM + number, CAMERAS, own)
 
 
+def believed_floor(truth: LabelledFrame, in_room: bool, rng: Generator) -> Floor | None:
+    """What the finder might know of the floor."""
+    known = FLOOR_KNOWN_FROM_ABOVE if truth.floor.tilt_deg > STEEP_DEG else FLOOR_KNOWN
+    if rng.random() >= (FLOOR_KNOWN_IN_ROOMS if in_room else known):
+        return None
+    # A room's floor is cut away by this plane, and is fitted to itself, so it errs little.
+    error = 0.2 if in_room else 0.4
+    up = truth.floor.up + rng.normal(0, error * UP_ERROR, 3)
+    height_m = truth.floor.height_m + rng.normal(0, error * HEIGHT_ERROR_M)
+    # Tilt the plane about the place that the camera looks at, not about the camera.
+    ahead = np.array((0, 0, 3.0))
+    up /= np.linalg.norm(up)
+    x, y, z = up.tolist()
+    return Floor((x, y, z), height_m + float((truth.floor.up - up) @ ahead))
+
+
+def detectors() -> dict[Camera, tuple[Detector, Grid]]:
+    """The shipped finder for each of `CAMERAS`: mostly the fast profile's, which is cheaper."""
+    grids = {camera: Grid(camera, fast=camera.fx < 250) for camera in CAMERAS}
+    return {c: (Detector(grid, shipped_model(), c.fx < 250), grid) for c, grid in grids.items()}
+
+
 class _Cutter:
     def __init__(self, rng: Generator) -> None:
         self._rng, self._crop = rng, Crop()
-        grids = {camera: Grid(camera, fast=camera.fx < 250) for camera in CAMERAS}
-        self._detectors = {
-            camera: (Detector(grid, shipped_model(), camera.fx < 250), grid)
-            for camera, grid in grids.items()
-        }
+        self._detectors = detectors()
 
     def people(self, truth: LabelledFrame, in_room: bool) -> Iterator[Example]:
-        rng, crop, floor = self._rng, self._crop, self._believed_floor(truth, in_room)
+        rng, crop, floor = self._rng, self._crop, believed_floor(truth, in_room, self._rng)
         frame = DepthFrame.of(truth.depth_mm, truth.camera.intrinsics, floor)
         people = [0]
         if in_room:
@@ -115,53 +125,6 @@ class _Cutter:
             parts = self._readable(parts)
             if np.count_nonzero(parts * mask) >= MIN_CELLS:
                 yield self._example(truth, person, parts, mask, in_room)
-
-    def clutter(self, truth: LabelledFrame) -> Iterator[Example]:
-        rng, crop, floor = self._rng, self._crop, self._believed_floor(truth, in_room=True)
-        frame = DepthFrame.of(truth.depth_mm, truth.camera.intrinsics, floor)
-        detector, grid = self._detectors[truth.camera]
-        detections = self._detect(truth, floor)
-        for index in np.argsort(-detections.logits)[:3].tolist():
-            seed = make_seed(detector, grid, detections, index, [])
-            if seed and seed.logit > LEAST_LOGIT:
-                turned = rng.normal(size=3) if rng.random() < 0.15 else None
-                mask = seed.cut(
-                    crop, frame, None if turned is None else turned / np.hypot.reduce(turned)
-                )
-                if np.count_nonzero(mask) >= MIN_CELLS:
-                    yield self._example(truth, None, np.zeros_like(crop.levels), mask, False)
-        # A ball of surface about any reading.
-        row, column = rng.integers(truth.depth_mm.shape)
-        if 500 < truth.depth_mm[row, column] < 5000:
-            fx, fy, cx, cy = frame.intrinsics
-            centre = (
-                np.array(((column - cx) / fx, (row - cy) / fy, 1))
-                * truth.depth_mm[row, column]
-                / 1000
-            )
-            crop.cut(frame, centre, frame.up, centre + np.outer((-0.7, 0.7), frame.up))
-            crop.set_mask((crop.levels > NEAR) & (crop.levels < FAR))
-            radii = rng.uniform((20, 40, 20), (45, 90, 45))[:, None]
-            inside = ((crop.points[:, : crop.count] / radii) ** 2).sum(axis=0) < 1
-            mask = np.zeros_like(crop.mask)
-            mask.flat[np.flatnonzero(crop.mask)[: crop.count][inside]] = True
-            if inside.sum() >= MIN_CELLS:
-                yield self._example(truth, None, np.zeros_like(crop.levels), mask, False)
-
-    def _believed_floor(self, truth: LabelledFrame, in_room: bool) -> Floor | None:
-        """What the finder might know of the floor."""
-        known = FLOOR_KNOWN_FROM_ABOVE if truth.floor.tilt_deg > STEEP_DEG else FLOOR_KNOWN
-        if self._rng.random() >= (FLOOR_KNOWN_IN_ROOMS if in_room else known):
-            return None
-        # A room's floor is cut away by this plane, and is fitted to itself, so it errs little.
-        error = 0.2 if in_room else 0.4
-        up = truth.floor.up + self._rng.normal(0, error * UP_ERROR, 3)
-        height_m = truth.floor.height_m + self._rng.normal(0, error * HEIGHT_ERROR_M)
-        # Tilt the plane about the place that the camera looks at, not about the camera.
-        ahead = np.array((0, 0, 3.0))
-        up /= np.linalg.norm(up)
-        x, y, z = up.tolist()
-        return Floor((x, y, z), height_m + float((truth.floor.up - up) @ ahead))
 
     def _detect(self, truth: LabelledFrame, floor: Floor | None) -> Detections:
         detector, grid = self._detectors[truth.camera]
@@ -215,22 +178,21 @@ class _Cutter:
     def _example(
         self,
         truth: LabelledFrame,
-        person: int | None,
+        person: int,
         parts: np.ndarray,
         mask: np.ndarray,
-        may_know_room: bool,
+        in_room: bool,
     ) -> Example:
-        rng, crop, joints = self._rng, self._crop, NO_JOINTS
+        rng, crop = self._rng, self._crop
+        joints = crop.from_camera(truth.joints[person].astype(float))[:, :3]
+        gaps = np.linalg.norm(truth.joints[:, 0] - truth.joints[person, 0], axis=1)
+        # Some of the others have not been found.
+        nearest = [i for i in np.argsort(gaps)[1 : MAX_OTHERS + 1] if rng.random() < 0.85]
+        trunks = truth.joints[nearest][:, _TRUNK].reshape(-1, 3)
         others = np.full((2 * MAX_OTHERS, 4), 500, np.float32)
-        if person is not None:
-            joints = crop.from_camera(truth.joints[person].astype(float))[:, :3]
-            gaps = np.linalg.norm(truth.joints[:, 0] - truth.joints[person, 0], axis=1)
-            # Some of the others have not been found.
-            nearest = [i for i in np.argsort(gaps)[1 : MAX_OTHERS + 1] if rng.random() < 0.85]
-            trunks = truth.joints[nearest][:, _TRUNK].reshape(-1, 3)
-            others[: len(trunks)] = crop.from_camera(trunks + rng.normal(0, 0.04, trunks.shape))
+        others[: len(trunks)] = crop.from_camera(trunks + rng.normal(0, 0.04, trunks.shape))
         labels = parts | mask * np.uint8(SEED)
-        if may_know_room and rng.random() < BACKGROUND_SHARE:
+        if in_room and rng.random() < BACKGROUND_SHARE:
             room = (truth.owners.take(crop.sources) == 0) & (parts == 0)
             # Noise leaves specks, and things get moved.
             blotches = cv2.resize(rng.random((6, 6), np.float32), parts.shape[::-1])

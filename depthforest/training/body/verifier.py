@@ -1,23 +1,13 @@
-"""Train the network that checks a skeleton, on what the finished cascade makes of crops."""
+"""Fit the network that checks a skeleton."""
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
 from tqdm import tqdm
 
-from depthforest.pose.context import NO_ESTIMATE
-from depthforest.pose.estimator import (
-    LAST_SEEDS,
-    MIRRORED,
-    PROFILES,
-    Estimator,
-    Memory,
-    fits_better_swapped,
-)
-from depthforest.pose.model import BodyModel
 from depthforest.pose.network import Network
 from depthforest.pose.verification import (
     FRONT,
@@ -28,52 +18,13 @@ from depthforest.pose.verification import (
     PATCHES_AT,
     PERSON,
     SIDES,
-    describe_skeleton,
 )
-from depthforest.skeleton import MIRRORED_JOINTS
-from depthforest.training.body.calibration import HIT_CM
+from depthforest.training.body.checks import Checks
 from depthforest.training.body.config import VerifierConfig
-from depthforest.training.body.crops import Crops
-from depthforest.training.body.examples import ESTIMATE_CELLS
 from depthforest.training.store import Store
 
 BATCH, RATE, DECAY, DROPOUT = 256, 2e-3, 0.05, 0.1
-CLUTTER_WEIGHT, HIT_WEIGHT = 2.0, 0.2
-
-
-class Checks(NamedTuple):
-    """N skeletons, and what the verifier should say of them."""
-
-    inputs: np.ndarray
-    """(N, INPUTS) float16."""
-    is_person: np.ndarray
-    right_sides: np.ndarray
-    hits: np.ndarray
-    """(N, 20) bool, once the sides are put right."""
-
-
-def make_checks(crops: Crops, model: BodyModel, seed: int) -> Checks:
-    """Run the cascade on the mirrored crops, which it never saw, with either sides by chance."""
-    rng = np.random.default_rng([seed, crops.numbers[0], 4])
-    estimator, rows = Estimator(model, PROFILES["default"]), []
-    for i, _ in crops.each(estimator.crop):
-        joints, truth = NO_ESTIMATE, crops.joints[i]
-        for stage in range(len(model.stages) - 1):
-            joints = estimator.vote(stage, joints, ESTIMATE_CELLS, MIRRORED)[:, 0].copy()
-            if stage == model.mask_stage:
-                estimator.segment(joints, crops.others[i])
-            if stage == model.sides_stage and rng.random() < 0.5:
-                joints = joints[MIRRORED_JOINTS]
-        modes = estimator.vote(
-            len(model.stages) - 1, joints, 2 * ESTIMATE_CELLS, MIRRORED, LAST_SEEDS
-        )
-        joints, _ = estimator.assemble(modes, Memory())
-        swapped = fits_better_swapped(joints, truth)
-        errors = joints[:, :3] - (truth[MIRRORED_JOINTS] if swapped else truth)
-        inputs = describe_skeleton(estimator.crop, joints, modes, model.lengths_cm)
-        hits = np.linalg.norm(errors, axis=1) < HIT_CM
-        rows.append((inputs.astype(np.float16), truth.any(), not swapped, hits))
-    return Checks(*map(np.array, zip(*rows, strict=True)))
+HIT_WEIGHT = 0.2
 
 
 def train_verifier(
@@ -124,7 +75,7 @@ def gradients(layers: list[np.ndarray], batch: Checks) -> list[np.ndarray]:
     front, person = batch.inputs[:, FRONT_INPUTS], batch.is_person
     sides = outputs[:, SIDES] + (outputs[:, FRONT] * front).sum(axis=1)
     errors = np.empty_like(outputs)
-    errors[:, PERSON] = (expit(outputs[:, PERSON]) - person) * np.where(person, 1, CLUTTER_WEIGHT)
+    errors[:, PERSON] = (expit(outputs[:, PERSON]) - person) * batch.weights
     errors[:, SIDES] = (expit(sides) - batch.right_sides) * person
     errors[:, FRONT] = errors[:, SIDES, None] * front
     errors[:, HITS] = HIT_WEIGHT * (expit(outputs[:, HITS]) - batch.hits) * person[:, None]
