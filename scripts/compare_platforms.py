@@ -30,7 +30,11 @@ TOLERANCE_MM = 1.0
 
 
 def run(*command, **variables):
-    subprocess.run(list(map(str, command)), check=True, cwd=ROOT, env=os.environ | variables)
+    """All three streams are pipes: under Wine, Python cannot start if one is a file."""
+    words, environment = list(map(str, command)), os.environ | variables
+    result = subprocess.run(words, cwd=ROOT, env=environment, input=b"", capture_output=True)
+    if result.returncode:
+        sys.exit(f"{' '.join(words)} failed:\n{result.stderr.decode(errors='replace')}")
 
 
 def install(system, folder):

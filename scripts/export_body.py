@@ -90,9 +90,9 @@ def t_pose(vertices, heads, weights):
     marks = np.vstack([pivots, heads["LeftHandFinger1"], heads["LeftToeBase"]])
     ties = np.eye(rig.BONE_COUNT)[[*range(rig.BONE_COUNT), rig.HAND, rig.FOOT]]
     points = np.vstack([vertices, marks])
-    points = rig.skin(points, *rig.strongest(np.vstack([weights, ties])), pivots, pose).astype(
-        float
-    )
+    points = rig.skin(
+        points, *rig.top_four_weights(np.vstack([weights, ties])), pivots, pose
+    ).astype(float)
     vertices, pivots, (knuckle, ball) = np.split(points, [len(vertices), -2])
 
     wrist, fingers = pivots[rig.HAND], weights[:, rig.HAND] > 0.5
@@ -248,7 +248,7 @@ def main():
     scores = (rows - mean) @ components.T
     error_mm = 1720 * (mean + scores @ components - rows).std()
     print(f"{len(weights)} vertices, {len(triangles)} triangles, {error_mm:.2f} mm from the source")
-    bones, weights = rig.strongest(weights)
+    bones, weights = rig.top_four_weights(weights)
     arrays = {
         "mean": mean.astype(np.float32),
         "components": components.astype(np.float16),

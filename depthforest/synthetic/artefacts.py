@@ -1,4 +1,4 @@
-"""Faults that affect a whole frame, applied after the sensor model."""
+"""Artefacts that affect a whole frame, applied after the sensor model."""
 
 from dataclasses import replace
 

@@ -31,7 +31,7 @@ def _within(least: float, most: float) -> BeforeValidator:
 
 
 def between(rng: np.random.Generator, low: float, high: float) -> float:
-    """`rng.uniform` for one number, in a quarter of the time."""
+    """The same as `rng.uniform(low, high)`, and four times as fast for a single number."""
     return low + (high - low) * rng.random()
 
 
@@ -46,7 +46,7 @@ def choose(rng: np.random.Generator, weights: Sequence[float]) -> int:
 
 
 class Mix(Section):
-    """A weight for each of some choices. A table that names any gives the others none."""
+    """Weights of a categorical distribution. If a table names any choice, the rest weigh 0."""
 
     @model_validator(mode="before")
     @classmethod
@@ -85,7 +85,7 @@ class Postures(Mix):
 
 
 class PoseSources(Mix):
-    """Of these, the ones that the BVH folder and the split allow are used."""
+    """Where poses come from. A source that is not available for the split is skipped."""
 
     bvh: Weight = 0.65
     prior: Weight = 0.15
@@ -98,7 +98,7 @@ class CameraSetup(Section):
     """Along the floor, to the middle of the person."""
     height_m: Annotated[Span, _within(0.1, 10)] = (0.7, 1.8)
     tilt_deg: Annotated[Span, _within(-60, 90)] = (-5.0, 15.0)
-    """Downwards. It gives way as far as it must to keep the person in view."""
+    """Downwards. It is adjusted as needed to keep the person in view."""
     roll_deg: Annotated[float, Field(ge=0, le=180, strict=True)] = 3.0
     turn_deg: Annotated[float, Field(ge=0, le=180, strict=True)] = 60.0
     """How far the person may be turned, either way, from facing the camera."""
@@ -151,7 +151,7 @@ class Mounts(Mix):
 
 
 class Rooms(Section):
-    """The `[data.rooms]` table, which turns on the varied rooms of `scenes.varied`."""
+    """The `[data.rooms]` table, which turns on the rooms of `scenes.varied`."""
 
     people: Annotated[Span, _within(1, 12)] = (2, 7)
     empty_share: Share = 0.0
@@ -204,7 +204,7 @@ class DataConfig(Section):
     rooms: Rooms | None = None
 
     @model_validator(mode="after")
-    def _one_fate_for_feet(self) -> Self:
+    def _feet_shares_fit(self) -> Self:
         if self.feet_cut_share + self.floor_ring_share > 1 + 1e-9:
             raise ValueError("feet_cut_share and floor_ring_share add up to over 1; lower one")
         return self
@@ -232,7 +232,7 @@ class DataConfig(Section):
 
 
 def read_with_data(schema: type[Settings], path: Path) -> Settings:
-    """A whole config that has a `[data]` table."""
+    """Read and validate a config, and resolve the motion folder of its `[data]` table."""
     config: Any = check(schema, read_toml(path), path)
     return config.model_copy(update={"data": config.data.relative_to(path.parent)})
 

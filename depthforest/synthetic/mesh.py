@@ -69,7 +69,7 @@ class Mesh:
 
 @dataclass(frozen=True, eq=False)
 class Figure:
-    """A posed person."""
+    """A posed person: their mesh and their true joints."""
 
     mesh: Mesh
     joints: np.ndarray

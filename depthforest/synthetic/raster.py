@@ -18,7 +18,7 @@ NEAR_M = 0.05
 
 
 class Surface(NamedTuple):
-    """What lies under each pixel of a window on the picture."""
+    """The z-buffer, triangle index and incidence of each pixel in a region of the image."""
 
     top: int
     left: int
@@ -31,7 +31,7 @@ class Surface(NamedTuple):
 
 
 def rasterise(points: np.ndarray, triangles: np.ndarray, camera: Camera, margin: int) -> Surface:
-    """Draw camera-frame triangles, in the least window that holds them and `margin` pixels more."""
+    """Rasterise camera-frame triangles within their bounding box, padded by `margin` pixels."""
     points = np.ascontiguousarray(points, np.float32)
     triangles = np.ascontiguousarray(triangles, np.int32)
     size = camera.height, camera.width
@@ -40,7 +40,7 @@ def rasterise(points: np.ndarray, triangles: np.ndarray, camera: Camera, margin:
 
 @kernel
 def _span(low: float, high: float, start: int, stop: int) -> tuple[int, int]:
-    """The whole numbers from `low` to `high` that are in `range(start, stop)`, as a range."""
+    """The start and stop of the integers from `low` to `high`, clipped to a range."""
     first = math.ceil(min(max(low, start), stop))
     return first, max(first, math.floor(min(max(high, start - 1), stop - 1)) + 1)
 

@@ -1,4 +1,4 @@
-"""Meshes and a camera in, a labelled depth frame out."""
+"""Render meshes through a sensor model into a depth frame with ground-truth labels."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ from depthforest.synthetic.view import View
 
 @dataclass(frozen=True, eq=False)
 class LabelledFrame:
-    """A depth frame and the truth about it. Labels are 0 wherever there is no reading."""
+    """A depth frame with its ground truth. Labels are 0 wherever there is no reading."""
 
     camera: Camera
     depth_mm: np.ndarray
@@ -23,7 +23,7 @@ class LabelledFrame:
     parts: np.ndarray
     """(H, W) uint8 indexes of `PART_NAMES`; 0 also for clutter in a person's mask."""
     owners: np.ndarray
-    """(H, W) uint8: 0 is not a person, and k is the person with `joints[k - 1]`."""
+    """(H, W) uint8 instance mask: 0 is not a person, and k is the person with `joints[k - 1]`."""
     joints: np.ndarray
     """(P, 20, 3) float32, in the camera frame."""
     floor: Floor
@@ -32,7 +32,7 @@ class LabelledFrame:
 def render(
     meshes: Sequence[Mesh | Figure], view: View, sensor: Sensor, rng: np.random.Generator
 ) -> LabelledFrame:
-    """Take a picture. The k-th `Figure` among `meshes` is person k."""
+    """Render one frame. The k-th `Figure` among `meshes` is person k."""
     camera = view.camera
     joints: list[np.ndarray] = []
     surfaces = []
@@ -42,7 +42,7 @@ def render(
             item = replace(item.mesh, owner=len(joints))
         surfaces.append(item)
 
-    # The spare last entry of each table is the one that triangle -1, no reading, looks up.
+    # Each table has an extra last entry of 0, which index -1 (no reading) selects.
     count = sum(len(mesh.triangles) for mesh in surfaces)
     parts, owners = np.zeros((2, count + 1), np.uint8)
     darkness = np.zeros(count + 1, np.float32)
@@ -59,11 +59,11 @@ def render(
     surface = rasterise(view.to_camera(points), triangles, camera, sensor.margin(camera.fx))
     depth_mm, source = sensor.measure(surface, darkness, camera.fx, rng)
 
-    def whole(window: np.ndarray) -> np.ndarray:
+    def full_size(window: np.ndarray) -> np.ndarray:
         picture = np.zeros((camera.height, camera.width), window.dtype)
         picture[surface.top :, surface.left :][: window.shape[0], : window.shape[1]] = window
         return picture
 
-    pictures = whole(depth_mm), whole(parts.take(source)), whole(owners.take(source))
+    pictures = full_size(depth_mm), full_size(parts.take(source)), full_size(owners.take(source))
     stacked = np.array(joints, np.float32).reshape(-1, JOINT_COUNT, 3)
     return LabelledFrame(camera, *pictures, stacked, view.floor)

@@ -1,6 +1,6 @@
-"""The faults of depth cameras, laid over a perfect rendering.
+"""Noise models of depth cameras, applied to an exact rendering.
 
-Sizes across the picture are angles, so a sensor looks the same at any resolution.
+Lateral sizes are given as angles, so a sensor looks the same at any resolution.
 """
 
 import math
@@ -16,23 +16,23 @@ from depthforest.camera import MAX_DEPTH_MM
 from depthforest.synthetic.raster import Surface
 
 
-class Faults(NamedTuple):
-    """How much of each fault a sensor has. Depth errors are at 1 m, and grow with z squared."""
+class NoiseParameters(NamedTuple):
+    """The strength of each kind of noise. Depth errors are at 1 m, and grow with z squared."""
 
     ragged_rad: float = 0.0
-    """How far outlines wander."""
+    """Lateral jitter of edges."""
     fatten_rad: float = 0.0
-    """How far near surfaces spread over far ones; negative if they are eaten away."""
+    """Foreground fattening: how far near surfaces spread over far ones. Negative erodes them."""
     blob_rad: float = 0.008
-    """The size of a wander in the outline, and of a wave in depth."""
+    """The correlation length of the edge jitter and of the smooth depth error."""
     baseline_m: float = 0.0
-    """To the projector or second lens, on the right; what it cannot see has no reading."""
+    """The distance to the projector or second lens on the right, which sets the shadows."""
     grain_m: float = 0.0
     """Error that is independent from pixel to pixel."""
     wave_m: float = 0.0
     """Error that is smooth across the picture."""
     step_m: float = 0.0
-    """The gap between the depths of neighbouring disparities."""
+    """The depth step that disparity quantisation causes."""
     grazing: float = 0.0
     """Surfaces that face the camera by less than about this cosine have no reading."""
     thin_rad: float = 0.0
@@ -46,7 +46,7 @@ class Faults(NamedTuple):
 
 
 _Ranges = dict[str, tuple[float, float]]
-FAULT_RANGES: dict[str, _Ranges] = {
+NOISE_RANGES: dict[str, _Ranges] = {
     "structured_light": {
         "ragged_rad": (0.0012, 0.003),
         "fatten_rad": (-0.001, 0.004),
@@ -92,7 +92,7 @@ FAULT_RANGES: dict[str, _Ranges] = {
     },
     "perfect": {},
 }
-"""Each make of a kind of sensor has its own faults, from these ranges at a strength of 1."""
+"""Each simulated device draws its parameters from these ranges, which are for a strength of 1."""
 
 _UNSCALED = ("blob_rad", "baseline_m")
 _SIDE = 256
@@ -103,53 +103,53 @@ _RAGGED_X, _RAGGED_Y, _FAT, _WAVE, _GRAIN, _PATCH, _SPECK, _FLY = range(8)
 
 @dataclass(frozen=True)
 class Sensor:
-    """One camera's faults. Keep the same object through a sequence."""
+    """One simulated device. Use the same object for all frames of a sequence."""
 
     kind: str = "perfect"
-    """A key of `FAULT_RANGES`."""
+    """A key of `NOISE_RANGES`."""
     strength: float = 1.0
     seed: int = 0
-    """Picks the make, and the pattern that stays from frame to frame."""
+    """Selects the device's parameters and its fixed-pattern noise."""
     fixed_share: float = 0.5
     """The share of the noise's variance that stays from frame to frame."""
 
     @cached_property
-    def _make(self) -> tuple[Faults, np.ndarray]:
-        draws, pattern = _makes()
+    def _device(self) -> tuple[NoiseParameters, np.ndarray]:
+        draws, pattern = _device_table()
         shares = draws[self.seed % len(draws)].tolist()
-        faults = {
+        noise = {
             name: (low + (high - low) * shares.pop()) * (1 if name in _UNSCALED else self.strength)
-            for name, (low, high) in FAULT_RANGES[self.kind].items()
+            for name, (low, high) in NOISE_RANGES[self.kind].items()
         }
-        return Faults(**faults), pattern[self.seed % len(draws)]
+        return NoiseParameters(**noise), pattern[self.seed % len(draws)]
 
     def margin(self, focal: float) -> int:
         """How many pixels past its true outline a surface may be read."""
-        faults = self._make[0]
-        return math.ceil(focal * (2.5 * faults.ragged_rad + max(faults.fatten_rad, 0)) + 0.5)
+        noise = self._device[0]
+        return math.ceil(focal * (2.5 * noise.ragged_rad + max(noise.fatten_rad, 0)) + 0.5)
 
     def measure(
         self, surface: Surface, darkness: np.ndarray, focal: float, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         """uint16 millimetres, and the triangle that each reading came from (-1: no reading)."""
-        faults, fixed = self._make
+        noise, fixed = self._device
         shifts = np.empty((8, 4), np.int64)
         shifts[:, :2], shifts[:, 2:] = fixed, rng.random((8, 2)) * _SIDE
         mix = math.sqrt(self.fixed_share), math.sqrt(1 - self.fixed_share)
         textures, margin = _textures(), self.margin(focal)
-        return _measure(*surface, darkness, float(focal), margin, faults, *textures, shifts, mix)
+        return _measure(*surface, darkness, float(focal), margin, noise, *textures, shifts, mix)
 
 
 @cache
-def _makes() -> tuple[np.ndarray, np.ndarray]:
-    """Each make's place in the ranges of its faults, and where its fixed pattern lies."""
+def _device_table() -> tuple[np.ndarray, np.ndarray]:
+    """For each device, uniform draws for its parameters, and offsets into the noise textures."""
     rng = np.random.default_rng(1)
-    return rng.random((4096, len(Faults._fields))), rng.integers(_SIDE, size=(4096, 8, 2))
+    return rng.random((4096, len(NoiseParameters._fields))), rng.integers(_SIDE, size=(4096, 8, 2))
 
 
 @cache
 def _textures() -> tuple[np.ndarray, np.ndarray]:
-    """White and smooth unit normal noise that tiles: a look-up is far cheaper than a draw."""
+    """Tiling textures of white and smooth Gaussian noise, which are cheaper than sampling."""
     white, other = np.random.default_rng(0).standard_normal((2, _SIDE, _SIDE), np.float32)
     smooth = cv2.GaussianBlur(np.pad(other, 16, "wrap"), (0, 0), _BLOB_TEXELS / 2)[16:-16, 16:-16]
     return white, np.ascontiguousarray(smooth / smooth.std())
@@ -166,7 +166,7 @@ def _noise(texture: np.ndarray, shifts: tuple, mix: tuple, v: int, u: int) -> fl
 
 @kernel
 def _uniform(normal: float) -> float:
-    """Close to the normal distribution's cumulative function, and never 0."""
+    """A logistic approximation of the normal CDF, which is never 0."""
     return 1 / (1 + math.exp(-normal * (1.5976 + 0.070566 * normal * normal)))
 
 
@@ -199,7 +199,7 @@ def _measure(
     darkness: np.ndarray,
     focal: float,
     margin: int,
-    faults: Faults,
+    noise: NoiseParameters,
     white: np.ndarray,
     smooth: np.ndarray,
     shifts: np.ndarray,
@@ -207,15 +207,15 @@ def _measure(
 ) -> tuple[np.ndarray, np.ndarray]:
     depth_mm = np.zeros(depth.shape, np.uint16)
     source = np.full(depth.shape, -1, np.int32)
-    hidden, ends = _shadows(depth, focal * faults.baseline_m)
+    hidden, ends = _shadows(depth, focal * noise.baseline_m)
     last_row, last_column = depth.shape[0] - 1, depth.shape[1] - 1
     shift = [(shifts[k, 0], shifts[k, 1], shifts[k, 2], shifts[k, 3]) for k in range(8)]
     ragged_x, ragged_y, fat, wave = shift[_RAGGED_X], shift[_RAGGED_Y], shift[_FAT], shift[_WAVE]
     grain, patch, speck, fly = shift[_GRAIN], shift[_PATCH], shift[_SPECK], shift[_FLY]
-    texels = _BLOB_TEXELS / (faults.blob_rad * focal)
+    texels = _BLOB_TEXELS / (noise.blob_rad * focal)
     patch_texels = _BLOB_TEXELS / (0.016 * focal)
-    ragged, fatten = faults.ragged_rad * focal, faults.fatten_rad * focal
-    thin = int(faults.thin_rad * focal / 2 + 0.75)
+    ragged, fatten = noise.ragged_rad * focal, noise.fatten_rad * focal
+    thin = int(noise.thin_rad * focal / 2 + 0.75)
 
     for row in range(last_row + 1):
         first, last = ends[row, 0], ends[row, 1]
@@ -241,10 +241,10 @@ def _measure(
                 continue
 
             z = depth[r, c]
-            steep = facing[r, c] < 2 * faults.grazing
-            if steep and facing[r, c] < faults.grazing * (1 + _noise(white, speck, mix, y, x) / 2):
+            steep = facing[r, c] < 2 * noise.grazing
+            if steep and facing[r, c] < noise.grazing * (1 + _noise(white, speck, mix, y, x) / 2):
                 continue
-            lost = faults.holes + faults.dark * darkness[triangle[r, c]]
+            lost = noise.holes + noise.dark * darkness[triangle[r, c]]
             if thin:
                 across = min(depth[r, max(c - thin, 0)], depth[r, min(c + thin, last_column)])
                 along = min(depth[max(r - thin, 0), c], depth[min(r + thin, last_row), c])
@@ -253,19 +253,19 @@ def _measure(
             if (blot < -1 or lost > 0.15) and _uniform(blot) < lost:
                 continue
 
-            error = faults.grain_m * _noise(white, grain, mix, y, x) / (0.5 + 0.5 * facing[r, c])
-            error += faults.wave_m * _noise(smooth, wave, mix, v // 2, u // 2)
+            error = noise.grain_m * _noise(white, grain, mix, y, x) / (0.5 + 0.5 * facing[r, c])
+            error += noise.wave_m * _noise(smooth, wave, mix, v // 2, u // 2)
             measured = z + error * z * z
-            if faults.flying:
+            if noise.flying:
                 behind = max(depth[r, max(c - 1, 0)], depth[r, min(c + 1, last_column)])
                 behind = max(behind, depth[max(r - 1, 0), c], depth[min(r + 1, last_row), c])
                 if behind > z + _EDGE_M:
-                    chance = _uniform(_noise(white, fly, mix, y, x)) / faults.flying
+                    chance = _uniform(_noise(white, fly, mix, y, x)) / noise.flying
                     # Where no background is drawn, keep to what would stay in a person's mask.
                     gap = min(behind - z, 1.0) if behind < math.inf else 0.15
                     measured += gap * chance**3 if chance < 1 else 0.0
-            if faults.step_m:
-                measured = 1 / (faults.step_m * np.rint(1 / (measured * faults.step_m)))
+            if noise.step_m:
+                measured = 1 / (noise.step_m * np.rint(1 / (measured * noise.step_m)))
             if 1 <= measured * 1000 <= MAX_DEPTH_MM:
                 depth_mm[row, column], source[row, column] = measured * 1000 + 0.5, triangle[r, c]
     return depth_mm, source

@@ -1,4 +1,4 @@
-"""Files of labelled frames. Only the box that holds readings is kept of each picture."""
+"""Shards: files of labelled frames, each cropped to the bounding box of its readings."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import astuple, dataclass
@@ -19,7 +19,7 @@ _PICTURES = {"depth_mm": np.uint16, "parts": np.uint8, "owners": np.uint8}
 
 
 def write_shard(path: Path, frames: Iterable[LabelledFrame], recipe: Mapping[str, Any]) -> None:
-    """Write frames, and a note in JSON of how they were made."""
+    """Write frames. `recipe`, the settings that made them, goes into the header."""
     rows: dict[str, list] = {name: [] for name in ("cameras", "floors", "boxes", "people")}
     pieces: dict[str, list] = {name: [np.zeros(0, kind)] for name, kind in _PICTURES.items()}
     pieces["joints"] = [np.zeros((0, JOINT_COUNT, 3), np.float32)]
@@ -56,8 +56,8 @@ class Shard:
     def __iter__(self) -> Iterator[LabelledFrame]:
         pixel = person = 0
         columns = (self.arrays[name].tolist() for name in ("cameras", "floors", "boxes", "people"))
-        for lens, floor, (top, left, height, width), people in zip(*columns, strict=True):
-            camera = Camera(int(lens[0]), int(lens[1]), *lens[2:])
+        for row, floor, (top, left, height, width), people in zip(*columns, strict=True):
+            camera = Camera(int(row[0]), int(row[1]), *row[2:])
             pictures = {}
             for name, kind in _PICTURES.items():
                 pictures[name] = np.zeros((camera.height, camera.width), kind)

@@ -1,4 +1,4 @@
-"""A stand-in depth map made from silhouettes alone, for cameras that see only colour.
+"""A pseudo-depth map inflated from silhouettes, for cameras that see only colour.
 
 Tracking and training both call `inflate`, so the webcam model learns the very pictures that it
 will be given. Changing a constant here means training that model again.
@@ -24,8 +24,8 @@ BODY_RADIUS_M = 0.16
 """A silhouette swells towards the camera like a cylinder of this radius."""
 DISTANCE_RANGE_M = (0.4, 8.0)
 _REACH = 0.35
-"""A scrap joins a larger piece that is within this share of the root of that piece's area."""
-_MOST_PIECES = 64
+"""A small component joins a larger one within this share of the square root of its area."""
+_MAX_COMPONENTS = 64
 
 
 def inflate(
@@ -57,11 +57,11 @@ def _distance_inside(own: np.ndarray) -> np.ndarray:
 
 
 def _split(mask: np.ndarray) -> list[tuple[tuple[slice, slice], np.ndarray]]:
-    """The box and mask of each large piece, with the scraps near it: a hand may come loose."""
+    """The box and mask of each large connected component, with the small ones near it."""
     _, pieces, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8), connectivity=8)
     low, areas = stats[:, :2], stats[:, 4]
     high = low + stats[:, 2:4]
-    waiting = (1 + np.argsort(-areas[1:], kind="stable"))[:_MOST_PIECES]
+    waiting = (1 + np.argsort(-areas[1:], kind="stable"))[:_MAX_COMPONENTS]
     silhouettes = []
     while len(waiting):
         main = waiting[0]
@@ -80,8 +80,8 @@ def _split(mask: np.ndarray) -> list[tuple[tuple[slice, slice], np.ndarray]]:
 def as_silhouette(frame: "LabelledFrame") -> "LabelledFrame":
     """The frame that a colour camera would give in place of a rendered one.
 
-    Each skeleton is scaled about the lens onto its stand-in, so it stays where it was in the
-    picture. Someone too small to be cut out has no pixels left.
+    Each skeleton is scaled about the camera centre to its pseudo-depth, so its projection is
+    unchanged. Someone whose silhouette is too small has no pixels left.
     """
     depth_mm = inflate(frame.owners > 0, frame.camera)
     seen = depth_mm > 0

@@ -1,4 +1,4 @@
-"""One person with the background removed, as imperfectly as a people finder removes it."""
+"""Frames of one person without the background, with the errors of a real segmentation mask."""
 
 import math
 
@@ -15,7 +15,7 @@ from depthforest.synthetic.scenes.framing import cut_by_edge, frame_person
 from depthforest.synthetic.silhouette import as_silhouette
 from depthforest.synthetic.view import View
 
-LEAST_PIXELS = 30
+MIN_PIXELS = 30
 _RING = np.linspace(0, math.tau, 12, endpoint=False)
 _RING_POINTS = np.vstack([np.stack([np.sin(_RING), 0 * _RING, np.cos(_RING)], axis=1), (0, 0, 0)])
 _RING_TRIANGLES = np.array([(k, (k + 1) % 12, 12) for k in range(12)], np.int32)
@@ -79,9 +79,10 @@ def _occluder(figure: Figure, view: View, rng: np.random.Generator) -> Mesh:
 def _cut_out(
     depth_mm: np.ndarray, parts: np.ndarray, owners: np.ndarray, rise: tuple, lowest_m: float
 ) -> int:
-    """Clear all but the person, and whatever is under `lowest_m` above the camera.
+    """Erase the background and all below the height `lowest_m`, measured from the camera.
 
-    A pixel is `z * (rise . (column, row, 1))` above the camera. Gives the body pixels left.
+    A pixel is `z * (rise . (column, row, 1))` above the camera. Returns the number of
+    body pixels that remain.
     """
     count = 0
     for row in range(depth_mm.shape[0]):
@@ -136,9 +137,9 @@ def render_single(config: DataConfig, index: int) -> LabelledFrame:
     rng = stream(config.seed, config.split, "frame", index)
     for _ in range(50):
         frame, count = _attempt(config, rng)
-        if count >= LEAST_PIXELS:
+        if count >= MIN_PIXELS:
             return frame
     raise DepthforestError(
-        f"the config's people cover under {LEAST_PIXELS} pixels; "
+        f"the config's people cover under {MIN_PIXELS} pixels; "
         "lower pixel_cm, distance_m or sensor_strength"
     )

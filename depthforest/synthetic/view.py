@@ -1,4 +1,4 @@
-"""A camera placed in the world."""
+"""A camera's intrinsics together with its pose in the world."""
 
 import math
 from collections.abc import Sequence

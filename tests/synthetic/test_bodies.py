@@ -43,12 +43,12 @@ def plain_skin(points, bone, pivots, pose):
     """Points that follow one bone, by rotation matrices."""
     turns, places = [Rotation.from_rotvec(pose[0])], [pivots[0]]
     for child in range(1, rig.BONE_COUNT):
-        local, parent = pose[child], rig.HANGS_FROM[child]
+        local, parent = pose[child], rig.PARENTS[child]
         if child in (rig.COLLAR, rig.COLLAR + rig.RIGHT):
             side = 1 if child == rig.COLLAR else -1
             arm = Rotation.from_rotvec(pose[child + 1]).apply((side, 0, 0))
             local = local + side * np.array((0, -0.2 * arm[2], 0.33 * max(arm[1] + 0.3, 0)))
-        turns.append(turns[rig.TURNS_WITH[child]] * Rotation.from_rotvec(local))
+        turns.append(turns[rig.ROTATION_PARENTS[child]] * Rotation.from_rotvec(local))
         places.append(places[parent] + turns[parent].apply(pivots[child] - pivots[parent]))
     return places[bone] + turns[bone].apply(points - pivots[bone])
 
@@ -57,10 +57,10 @@ def test_skinning_matches_matrices_and_keeps_a_twisted_limb_full(rng):
     pivots, pose = shape_model().typical()[1], rng.normal(0, 0.6, (rig.BONE_COUNT, 3))
     points, ties = rng.normal(size=(5, 3)).astype(np.float32), np.eye(rig.BONE_COUNT)
     for bone in range(rig.BONE_COUNT):
-        posed = rig.skin(points, *rig.strongest(ties[[bone] * 5]), pivots, pose)
+        posed = rig.skin(points, *rig.top_four_weights(ties[[bone] * 5]), pivots, pose)
         np.testing.assert_allclose(posed, plain_skin(points, bone, pivots, pose), atol=1e-5)
     pose[rig.HAND] = (2.4, 0, 0)
-    shared = rig.strongest(ties[[rig.FOREARM] * 5] + ties[[rig.HAND] * 5])
+    shared = rig.top_four_weights(ties[[rig.FOREARM] * 5] + ties[[rig.HAND] * 5])
     posed = rig.skin(points, *shared, pivots, pose)
     pose[rig.HAND] /= 2
     np.testing.assert_allclose(posed, plain_skin(points, rig.HAND, pivots, pose), atol=1e-5)

@@ -9,6 +9,7 @@ from depthforest.synthetic.people.figure import random_body, random_pose
 from depthforest.synthetic.people.library import joints_of
 from depthforest.synthetic.people.motion import play_bvh
 from depthforest.synthetic.single import render_single
+from scripts.thin_mocap import thin
 
 pybvh = pytest.importorskip("pybvh")
 
@@ -203,3 +204,13 @@ def test_a_recorded_sequence_keeps_its_limb_directions(shared):
     start, end = np.transpose([bone for bone in BONES if bone[0] > JOINT["neck"]])
     assert times[30] == pytest.approx(1, abs=0.01)
     assert np.linalg.norm(played[:, start] - played[:, end], axis=-1).std(0).max() < 1e-4
+
+
+@pytest.mark.parametrize("first", [[{}], []], ids=["t-pose", "no-t-pose"])
+def test_thinning_keeps_each_distinct_pose_once(first, tmp_path):
+    other = {"RightArm": (-90, 0, 0), "LeftUpLeg": (0, 0, -90)}
+    path = saved(tmp_path, bvh_text([*first, UP, UP, other, UP, other]).replace("\n", "\r\n"))
+    kept = thin(path, tmp_path / "thin.bvh", np.empty((0, 60)), 0.07)
+    np.testing.assert_allclose(read_bvh(tmp_path / "thin.bvh")[0], read_bvh(path)[0][[0, 2]])
+    assert len(thin(path, tmp_path / "again.bvh", kept, 0.07)) == 0
+    assert not (tmp_path / "again.bvh").exists()

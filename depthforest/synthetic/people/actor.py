@@ -1,4 +1,4 @@
-"""A person whose pose is still being arranged, so that their hands can be put on things."""
+"""A builder for one person in a room: choose a pose, put the hands on things, then dress."""
 
 import math
 from dataclasses import replace

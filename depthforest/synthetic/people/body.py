@@ -1,4 +1,4 @@
-"""Body shapes, in a T-pose on y = 0."""
+"""The PCA model of body shapes, and a dressed body that can be posed."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -20,7 +20,7 @@ JOINT_BONES = np.array(
     ],
     np.uint8,
 )
-"""The bone that carries each joint."""
+"""The bone that each joint is attached to."""
 
 
 def vertex_normals(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
@@ -32,7 +32,7 @@ def vertex_normals(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Skin:
-    """What all bodies share: triangles, their parts, and each point's (N, 4) ties to bones."""
+    """What all bodies share: triangles, their body parts, and (N, 4) skinning bones and weights."""
 
     triangles: np.ndarray
     parts: np.ndarray

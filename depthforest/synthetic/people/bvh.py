@@ -1,4 +1,4 @@
-"""Poses from BVH motion capture, carried over to the rig."""
+"""Poses from BVH motion capture, retargeted to the rig."""
 
 import logging
 import multiprocessing
@@ -76,7 +76,7 @@ def bvh_checksum(folder: Path, split: str) -> int:
 
 
 def _match_bones(names: list[str], parents: list[int], path: Path) -> np.ndarray:
-    """For each of the rig's bones, the file's joint that turns it."""
+    """For each of the rig's bones, the index of the file's joint that drives it."""
     plain = [re.sub(r"^.*:|[\W_]", "", name).lower() for name in names]
     # Exporters put one prefix on every joint, as in "Character1_Head" or "mixamorigHead".
     head = min((name for name in plain if name.endswith("head")), key=len, default="")
@@ -94,7 +94,7 @@ def _match_bones(names: list[str], parents: list[int], path: Path) -> np.ndarray
     def ancestors(joint: int) -> list[int]:
         return [*ancestors(parents[joint]), joint] if joint >= 0 else []
 
-    def fork(a: int, b: int) -> int:
+    def common_ancestor(a: int, b: int) -> int:
         return max(set(ancestors(a)) & set(ancestors(b)))
 
     found = np.zeros(rig.BONE_COUNT, int)
@@ -104,8 +104,8 @@ def _match_bones(names: list[str], parents: list[int], path: Path) -> np.ndarray
             styles = [(side + word, side[0] + word, word + side[0]) for word in words]
             name = f"{side}_{bone}"
             found[rig.BONE[name]] = find(name, [each for style in styles for each in style])
-    pelvis = fork(found[rig.THIGH], found[rig.THIGH + rig.RIGHT])
-    chest = fork(found[rig.UPPER_ARM], found[rig.UPPER_ARM + rig.RIGHT])
+    pelvis = common_ancestor(found[rig.THIGH], found[rig.THIGH + rig.RIGHT])
+    chest = common_ancestor(found[rig.UPPER_ARM], found[rig.UPPER_ARM + rig.RIGHT])
     back = [joint for joint in ancestors(chest) if joint > pelvis] or [chest]
     found[: rig.HEAD] = pelvis, back[0], back[(len(back) - 1) // 2], chest, parents[found[rig.HEAD]]
     found[[rig.COLLAR, rig.COLLAR + rig.RIGHT]] = chest
@@ -180,7 +180,7 @@ def read_bvh(path: Path) -> tuple[np.ndarray, np.ndarray, float]:
     start = 2 if reference and clip.frame_count > 1 else 1
     turned = basis.T @ world[start:] @ to_t_pose
     turned[:, [rig.COLLAR, rig.COLLAR + rig.RIGHT]] = turned[:, [rig.CHEST]]
-    local = turned[:, rig.TURNS_WITH].swapaxes(2, 3) @ turned
+    local = turned[:, rig.ROTATION_PARENTS].swapaxes(2, 3) @ turned
     local[:, rig.PELVIS] = turned[:, rig.PELVIS]
     poses = Rotation.from_matrix(local.reshape(-1, 3, 3)).as_rotvec().reshape(len(local), -1, 3)
     return poses, clip.root_pos[start - 1 :] @ basis / lengths[2:4].sum(), clip.fps

@@ -39,11 +39,11 @@ _AROUND = np.linspace(0, math.tau, 16, endpoint=False)
 _SECTION_HEIGHTS_M = (0.72, 0.9, 1.05, 1.17, 1.27)
 
 
-class _Pattern(NamedTuple):
-    """Where things are on an average adult. Masks run from 0 to 1 over the vertices."""
+class _Template(NamedTuple):
+    """Body regions on the average adult. Masks run from 0 to 1 over the vertices."""
 
     skins: dict[tuple[bool, ...], Skin]
-    """With or without a skirt, and a lock of hair."""
+    """Keyed by whether there is a skirt, and whether there is long hair."""
     vertices: np.ndarray
     normals: np.ndarray
     trunk: np.ndarray
@@ -53,7 +53,7 @@ class _Pattern(NamedTuple):
     scalp: np.ndarray
     sections: list[np.ndarray]
     hair: np.ndarray
-    """Over the body's triangles."""
+    """A mask over the body's triangles, not its vertices."""
 
 
 def _ramp(values: np.ndarray, start: float, end: float) -> np.ndarray:
@@ -61,7 +61,7 @@ def _ramp(values: np.ndarray, start: float, end: float) -> np.ndarray:
 
 
 @cache
-def _pattern() -> _Pattern:
+def _template() -> _Template:
     """The body's skin, with a skirt, a lock of hair and the joints appended."""
     skin = shape_model().skin
     vertices, _, joints = shape_model().typical()
@@ -82,7 +82,7 @@ def _pattern() -> _Pattern:
     ties = np.eye(rig.BONE_COUNT)
     low = _ramp(lock.vertices[:, 1:2], 0.3, -0.6) * 0.7
     hanging = (1 - low) * ties[rig.HEAD] + low * ties[rig.CHEST]
-    bones, weights = rig.strongest(np.vstack([*skirt, hanging, ties[JOINT_BONES]]))
+    bones, weights = rig.top_four_weights(np.vstack([*skirt, hanging, ties[JOINT_BONES]]))
 
     ring_parts = np.array([PART[f"left_{ring[3]}"] for ring in _SKIRT_RINGS])
     added_parts = np.concatenate(
@@ -104,7 +104,7 @@ def _pattern() -> _Pattern:
     scalp = follows(rig.HEAD) * _ramp(y - 0.8 * z + 0.025, -0.025, 0.025)
     arm = follows(rig.UPPER_ARM, rig.FOREARM, rig.HAND)
     slices = [abs(vertices[:, 1] - height) < 0.03 for height in _SECTION_HEIGHTS_M]
-    return _Pattern(
+    return _Template(
         skins,
         vertices,
         vertex_normals(vertices, skin.triangles),
@@ -120,7 +120,7 @@ def _pattern() -> _Pattern:
 
 def _sections(vertices: np.ndarray) -> np.ndarray:
     rows = []
-    for chosen in _pattern().sections:
+    for chosen in _template().sections:
         x, y, z = vertices[chosen].T
         rows.append((y.mean(), x.max(), (z.max() + z.min()) / 2, (z.max() - z.min()) / 2))
     return np.array(rows, np.float32)
@@ -140,7 +140,7 @@ def _reproportion(shape: np.ndarray, rng: np.random.Generator) -> None:
 
 def _curl_fingers(vertices: np.ndarray, joints: np.ndarray, rng: np.random.Generator) -> None:
     """Bend each hand's fingers round an arc, from nearly flat to a fist."""
-    hands = _pattern().hands
+    hands = _template().hands
     x, y, _ = vertices[hands].T
     palm = joints[_HAND, 0] - joints[_WRIST, 0]
     bend = np.where(x > 0, *(0.15 + 3.2 * rng.random(2) ** 1.5)) / palm
@@ -171,40 +171,40 @@ def _skirt(sections: np.ndarray, joints: np.ndarray, rng: np.random.Generator) -
 
 def dress(shape: np.ndarray, stature_m: float, rng: np.random.Generator) -> Body:
     """Make a person of this stature from a `ShapeModel.shape`."""
-    pattern = _pattern()
+    template = _template()
     shape = shape.copy()
     _reproportion(shape, rng)
     shape *= stature_m / shape[:, 1].max()
     vertices, pivots, joints = split(shape)
     size = stature_m / 1.72
     # Garments end at places on the average body, so that they fit every build alike.
-    x, y = abs(pattern.vertices[:, 0]), pattern.vertices[:, 1]
-    limbs = pattern.arm * _ramp(x, 0.68, 0.3) + pattern.leg * _ramp(y, 0.05, 0.8)
-    belly = _ramp(abs(y - 1.05), 0.3, 0.05) * (0.5 + np.maximum(pattern.normals[:, 2], 0))
+    x, y = abs(template.vertices[:, 0]), template.vertices[:, 1]
+    limbs = template.arm * _ramp(x, 0.68, 0.3) + template.leg * _ramp(y, 0.05, 0.8)
+    belly = _ramp(abs(y - 1.05), 0.3, 0.05) * (0.5 + np.maximum(template.normals[:, 2], 0))
     fat = 0.032 * rng.random() ** 5 * size**3
-    thickness = fat * (0.5 * limbs + pattern.trunk * (0.4 + 1.2 * belly))
-    thickness[pattern.hands] += 0.003
+    thickness = fat * (0.5 * limbs + template.trunk * (0.4 + 1.2 * belly))
+    thickness[template.hands] += 0.003
 
     coat, loose, baggy = rng.random() < 0.12, rng.random() ** 0.7, rng.random() ** 0.7
     cuff = 0.66 if coat or rng.random() < 0.5 else between(rng, 0.2, 0.52)
     turn_up = 0.09 if rng.random() < 0.78 else between(rng, 0.4, 0.75)
-    sleeves = pattern.arm * _ramp(x, cuff + 0.015, cuff - 0.015)
-    trousers = pattern.leg * _ramp(y, turn_up - 0.02, turn_up + 0.02)
+    sleeves = template.arm * _ramp(x, cuff + 0.015, cuff - 0.015)
+    trousers = template.leg * _ramp(y, turn_up - 0.02, turn_up + 0.02)
     top = between(rng, 0.015, 0.03) if coat else between(rng, 0.002, 0.012)
-    thickness += top * (pattern.trunk + 0.7 * sleeves) + between(rng, 0.002, 0.008) * trousers
+    thickness += top * (template.trunk + 0.7 * sleeves) + between(rng, 0.002, 0.008) * trousers
     waves = rng.standard_normal((3, 8), np.float32) * 22
     folds = np.sin(vertices @ waves + 7 * rng.random(8, np.float32)) @ np.full(8, 0.5, np.float32)
-    thickness += 0.006 * folds * (loose * (pattern.trunk + 0.7 * sleeves) + baggy * trousers)
+    thickness += 0.006 * folds * (loose * (template.trunk + 0.7 * sleeves) + baggy * trousers)
     if rng.random() < 0.85:
         thickness += between(rng, 0.005, 0.015) * _ramp(y, 0.12, 0.07)
-    thickness += pattern.scalp * (0.003 + 0.03 * rng.random() ** 2)
+    thickness += template.scalp * (0.003 + 0.03 * rng.random() ** 2)
 
     _curl_fingers(vertices, joints, rng)
-    vertices += pattern.normals * thickness[:, None]
+    vertices += template.normals * thickness[:, None]
     sections = _sections(vertices)
     # A loose top falls straight from the chest to the hips.
     hull = [np.interp(vertices[:, 1], sections[[1, 4], 0], sections[[1, 4], k]) for k in (1, 2, 3)]
-    drape = loose * _ramp(y, 0.88, 0.95) * _ramp(y, 1.3, 1.2) * (1 - pattern.arm)
+    drape = loose * _ramp(y, 0.88, 0.95) * _ramp(y, 1.3, 1.2) * (1 - template.arm)
     vertices[:, ::2] += _fill_out(vertices[:, ::2], (0, hull[1]), (hull[0], hull[2]), drape)
     leg_x = np.sign(vertices[:, 0]) * joints[_KNEE, 0]
     leg = size * (between(rng, 0.055, 0.08) + 0.04 * y)
@@ -222,14 +222,14 @@ def dress(shape: np.ndarray, stature_m: float, rng: np.random.Generator) -> Body
         lock = ellipsoid((0, 0.09 - length / 2, -0.055), (between(rng, 0.17, 0.25), length, 0.18))
     else:
         lock = ellipsoid((0, between(rng, -0.06, 0.05), -0.125), (0.08, length / 2, 0.09))
-    skin = pattern.skins[skirted, style < 0.32]
-    # What is not worn has no triangles, and waits inside the body so as not to touch the floor.
+    skin = template.skins[skirted, style < 0.32]
+    # Unused vertices are collapsed inside the body, so that they are never its lowest point.
     skirt = skirted * (_skirt(sections, joints, rng) - joints[0]) + joints[0]
     hair = (style < 0.32) * math.sqrt(size) * lock.vertices + joints[JOINT["head"]]
     points = np.vstack([vertices, skirt, hair, joints], dtype=np.float32)
 
     darkness = np.zeros(len(skin.triangles), np.float32)
-    darkness[: len(pattern.hair)] = pattern.hair
+    darkness[: len(template.hair)] = template.hair
     darkness[len(darkness) - (style < 0.32) * len(lock.triangles) :] = 1
     return Body(
         skin, points, pivots.copy(), sections, darkness * 0.7 * rng.random() ** 4, stature_m
@@ -238,14 +238,14 @@ def dress(shape: np.ndarray, stature_m: float, rng: np.random.Generator) -> Body
 
 def padded(body: Body, thickness_m: float) -> Body:
     """The body in a quilted jacket."""
-    pattern, points = _pattern(), body.points.copy()
-    sleeves = pattern.arm * _ramp(abs(pattern.vertices[:, 0]), 0.68, 0.6)
-    cover = pattern.trunk + 0.7 * sleeves
-    points[: len(cover)] += thickness_m * cover[:, None] * pattern.normals
+    template, points = _template(), body.points.copy()
+    sleeves = template.arm * _ramp(abs(template.vertices[:, 0]), 0.68, 0.6)
+    cover = template.trunk + 0.7 * sleeves
+    points[: len(cover)] += thickness_m * cover[:, None] * template.normals
     trunk = body.trunk + np.array((0, thickness_m, 0, thickness_m), np.float32)
     return replace(body, points=points, trunk=trunk)
 
 
 def hair_triangles() -> np.ndarray:
     """The indexes of the triangles of any body's scalp."""
-    return np.flatnonzero(_pattern().hair)
+    return np.flatnonzero(_template().hair)

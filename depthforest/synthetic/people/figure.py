@@ -16,7 +16,7 @@ from depthforest.synthetic.people.gestures import gesture
 from depthforest.synthetic.people.library import pose_prior, recorded_poses
 from depthforest.synthetic.people.stances import stance
 
-# How often a posture takes procedural arms, beside standing: the others often lean on theirs.
+# Multiplies `gesture_share`. It is low for postures in which the arms often bear weight.
 _FREE_ARMS = {"plain": 1.4, "active": 0.8, "sitting": 1.0, "crouching": 0.5, "lying": 0.3}
 _EXERCISING_ARMS = 1.8
 _UPRIGHT = ("plain", "active", "sitting")
@@ -30,12 +30,12 @@ _CLOSE_LEGS_DEG = 2.5
 
 
 def stream(seed: int, split: str, purpose: str, index: int) -> np.random.Generator:
-    """Random numbers that no other seed, split, purpose or index shares."""
+    """An independent random stream for each seed, split, purpose and index."""
     return np.random.default_rng([zlib.crc32(f"{split} {purpose}".encode()), index, seed])
 
 
 def shapes_of(split: str) -> np.ndarray:
-    """Which of the shape model's people are in a split."""
+    """A mask of the shape model's people who are in a split."""
     last_digit = np.arange(len(shape_model().scores)) % 10
     splits = {"test": last_digit == 0, "validation": last_digit == 1, "train": last_digit > 1}
     return splits.get(split, last_digit >= 0)

@@ -1,6 +1,7 @@
-"""Everyday arm poses. Each gesture gives a place for the left wrist, and a way to point the elbow.
+"""Everyday arm poses, as targets for two-bone inverse kinematics.
 
-Places are in the T-pose's axes, carried by the chest: x outwards, y up, z forward.
+Each gesture returns a position for the left wrist and a pole vector for the elbow. They are in the
+frame of the chest: x outwards, y up, z forward.
 """
 
 import math
@@ -19,7 +20,7 @@ Aim = tuple[Vector, Vector]
 
 
 class Arm:
-    """The measures of a body that gestures need."""
+    """The measurements of a body that gestures need."""
 
     def __init__(self, body: Body, rng: np.random.Generator) -> None:
         self.shoulder, elbow, wrist = body.pivots[rig.UPPER_ARM : rig.HAND + 1].tolist()
@@ -179,7 +180,7 @@ def set_arm(pose: np.ndarray, right: bool, rotations: np.ndarray) -> None:
 
 
 def gesture(pose: np.ndarray, body: Body, rng: np.random.Generator) -> None:
-    """Replace a pose's arms: alike, each its own way, or one moving while the other rests."""
+    """Replace a pose's arms with one gesture for both, one for each, or one for a single arm."""
     arm, style = Arm(body, rng), rng.random()
     if style < 0.36:
         wrist, pole = _ORDER[choose(rng, _TOGETHER)](arm)

@@ -16,7 +16,7 @@ from depthforest.synthetic.people.bvh import bvh_files, read_bvh
 
 POSTURES = tuple(Postures.model_fields)
 PRIOR = (ASSETS / "poses.prior", "pose prior", 1)
-MOST_POSES_A_SECOND = 10
+MAX_POSES_PER_SECOND = 10
 
 
 def face_forward(poses: np.ndarray) -> np.ndarray:
@@ -31,7 +31,7 @@ def face_forward(poses: np.ndarray) -> np.ndarray:
 def joints_of(poses: np.ndarray) -> np.ndarray:
     """(N, 20, 3) joints of an average adult in these poses, the lowest of each at y = 0."""
     _, pivots, joints = shape_model().typical()
-    ties = rig.strongest(np.eye(rig.BONE_COUNT)[JOINT_BONES])
+    ties = rig.top_four_weights(np.eye(rig.BONE_COUNT)[JOINT_BONES])
     posed = np.array([rig.skin(joints, *ties, pivots, pose) for pose in poses.astype(np.float64)])
     posed[..., 1] -= posed[..., 1].min(1, keepdims=True)
     return posed
@@ -67,7 +67,7 @@ def postures_of(poses: np.ndarray) -> np.ndarray:
 def recorded_poses(folder: Path, split: str) -> dict[str, np.ndarray]:
     """The (N, 20, 3) poses of each posture in a split of a BVH folder."""
     clips = (read_bvh(path) for path in bvh_files(folder, split))
-    kept = [poses[:: max(round(fps / MOST_POSES_A_SECOND), 1)] for poses, _, fps in clips]
+    kept = [poses[:: max(round(fps / MAX_POSES_PER_SECOND), 1)] for poses, _, fps in clips]
     poses = face_forward(np.concatenate(kept))
     postures = postures_of(poses)
     return {name: poses[postures == index] for index, name in enumerate(POSTURES)}

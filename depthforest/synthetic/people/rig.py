@@ -1,4 +1,4 @@
-"""The bones that move a body, and dual-quaternion skinning (Kavan et al. 2007).
+"""The kinematic tree of the body, and dual-quaternion skinning (Kavan et al. 2007).
 
 A pose is a (20, 3) array: each bone's rotation vector relative to its parent. All zeros is a
 T-pose with x to the person's left, y up, z forward and palms down. Upper arms are relative to
@@ -25,8 +25,8 @@ PELVIS, WAIST, BELLY, CHEST, NECK, HEAD, COLLAR, UPPER_ARM, FOREARM, HAND, THIGH
 RIGHT = len(_LIMB_BONES)
 """Add this to a left bone to get the right one."""
 
-HANGS_FROM = np.array([0, 0, 1, 2, 3, 4, 3, 6, 7, 8, 0, 10, 11, 3, 13, 14, 15, 0, 17, 18])
-TURNS_WITH = np.where(np.isin(HANGS_FROM, (COLLAR, COLLAR + RIGHT)), CHEST, HANGS_FROM)
+PARENTS = np.array([0, 0, 1, 2, 3, 4, 3, 6, 7, 8, 0, 10, 11, 3, 13, 14, 15, 0, 17, 18])
+ROTATION_PARENTS = np.where(np.isin(PARENTS, (COLLAR, COLLAR + RIGHT)), CHEST, PARENTS)
 MIRRORED_BONES = np.array([BONE[other_side(name)] for name in BONE_NAMES])
 FLIP = np.array([1.0, -1.0, -1.0])
 """Multiplies a rotation vector to give its mirror image."""
@@ -39,7 +39,7 @@ def mirror(pose: np.ndarray) -> np.ndarray:
     return pose[..., MIRRORED_BONES, :] * FLIP
 
 
-def strongest(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def top_four_weights(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(V, 20) weights as the four largest of each row: bones, and weights that sum to 1."""
     bones = np.argsort(-weights, axis=1, kind="stable")[:, :4]
     kept = np.take_along_axis(weights, bones, axis=1)
@@ -111,12 +111,12 @@ def skin(
         pivot = _row(pivots, bone)
         place = pivot
         if bone != PELVIS:
-            local, parent = _row(pose, bone), HANGS_FROM[bone]
+            local, parent = _row(pose, bone), PARENTS[bone]
             if bone == COLLAR or bone == COLLAR + RIGHT:
                 side = 1.0 if bone == COLLAR else -1.0
                 arm = _rotate(_quaternion(_row(pose, bone + 1)), (side, 0.0, 0.0))
                 local = _add(local, side, (0.0, -0.2 * arm[2], 0.33 * max(arm[1] + 0.3, 0.0)))
-            turns.append(_times(turns[TURNS_WITH[bone]], _quaternion(local)))
+            turns.append(_times(turns[ROTATION_PARENTS[bone]], _quaternion(local)))
             offset = _rotate(turns[parent], _add(pivot, -1.0, _row(pivots, parent)))
             place = _add(_row(places, parent), 1.0, offset)
         places[bone, 0], places[bone, 1], places[bone, 2] = place
@@ -146,9 +146,9 @@ def skin(
 
 @kernel
 def reach(target: Vector, pole: Vector, upper_m: float, lower_m: float) -> np.ndarray:
-    """(2, 3) rotations of the left upper arm and forearm that put the wrist at `target`.
+    """Two-bone inverse kinematics: (2, 3) rotations of the left upper arm and forearm.
 
-    `target` is from the shoulder, and the elbow points as nearly along `pole` as it can.
+    The wrist goes to `target`, measured from the shoulder. The elbow points towards `pole`.
     """
     distance = math.sqrt(_dot(target, target))
     distance = min(max(distance, 0.3 * (upper_m + lower_m)), 0.9999 * (upper_m + lower_m))
@@ -170,7 +170,7 @@ def reach(target: Vector, pole: Vector, upper_m: float, lower_m: float) -> np.nd
 
 @kernel
 def keep_arms_out(pose: np.ndarray, pivots: np.ndarray, trunk: np.ndarray) -> None:
-    """Swing arms out of a trunk that is wider than the actor's was.
+    """Rotate the arms out of the trunk where they penetrate it, as they do on a wide body.
 
     `trunk` has rows of rising height, half width, middle z and half depth: a stack of ellipses.
     """

@@ -1,4 +1,4 @@
-"""Procedural trunks and legs, for what motion capture seldom holds. Angles are in degrees."""
+"""Procedural trunk and leg poses, which motion capture seldom has. Angles are in degrees."""
 
 import math
 from collections.abc import Callable
@@ -122,7 +122,7 @@ _STANCES = {
 
 
 def stance(posture: str, rng: np.random.Generator) -> np.ndarray:
-    """A pose whose arms hang by the trunk, or in a handstand hold it up."""
+    """A random pose of a posture. The arms hang by the trunk, except in a handstand."""
     pose, any_ = np.zeros((rig.BONE_COUNT, 3)), partial(between, rng)
     _STANCES[posture](pose, any_)
     pose[rig.NECK : rig.HEAD + 1] = np.radians((any_(-8, 14), any_(-18, 18), any_(-4, 4)))

@@ -32,7 +32,7 @@ _PELVIS, _NECK = JOINT["pelvis"], JOINT["neck"]
 
 
 class Layout:
-    """A box of a room around the camera, and what has been put in it so far."""
+    """A rectangular room around a camera, with the furniture and people placed so far."""
 
     def __init__(self, view: View, rng: Generator, reach_m: float) -> None:
         """The wall ahead is `reach_m` away."""
@@ -99,15 +99,15 @@ class Layout:
     def add_standing(self, figure: Figure) -> None:
         """On the bare floor, whatever the pose; now and then by a wall, a table or a friend."""
         rng, things = self._rng, []
-        luck = rng.random()
-        if luck < 0.12:
+        draw = rng.random()
+        if draw < 0.12:
             table = self._piece(furniture.table(rng))
             gap = rng.uniform(0.08, 0.2) - table.vertices[:, 2].min()
             things = [
                 table.moved(None, (0, 0, gap)).moved(turn("y", rng.choice((0, 90, 180, 270))))
             ]
-        beside = self.people[-1] if self.people and luck > 0.7 else None
-        self._place(things, figure, 0.12 < luck < 0.25, self._heading(), beside)
+        beside = self.people[-1] if self.people and draw > 0.7 else None
+        self._place(things, figure, 0.12 < draw < 0.25, self._heading(), beside)
 
     def add_seated(self, figure: Figure, build: Callable[..., list[Mesh]] | None = None) -> None:
         """Build a seat to fit a sitter, who faces +z."""
@@ -154,7 +154,7 @@ class Layout:
         return self._rng.normal(0, 35) if self._rng.random() < 0.5 else self._rng.uniform(0, 360)
 
     def _spots(self, height_m: float, beyond: float) -> np.ndarray:
-        """(N, 2) places over which a point at this height is in view, or within `beyond` of it."""
+        """(N, 2) floor positions that, at this height, are within `beyond` metres of the view."""
         key = round(height_m, 1), beyond
         if key not in self._seen:
             camera = self.view.camera
@@ -165,7 +165,7 @@ class Layout:
             z = np.maximum(points[:, 2], 1e-3)
             inside = np.abs(points[:, 0]) < z * camera.width / 2 / camera.fx + beyond
             inside &= np.abs(points[:, 1]) < z * camera.height / 2 / camera.fy + beyond
-            # Or else the far end of the room, which is the wider, would get nearly everything.
+            # Thin out far positions, or the wide end of the frustum would get nearly everything.
             inside &= (
                 (z > self._nearest_m) & (z < 5.2 + 2 * beyond) & (self._rng.random(600) < 2.8 / z)
             )

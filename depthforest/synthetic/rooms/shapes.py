@@ -1,4 +1,4 @@
-"""The solids that furniture is put together from."""
+"""Primitive meshes from which furniture is built."""
 
 import math
 from collections.abc import Sequence
@@ -67,7 +67,7 @@ def cushion(centre: ArrayLike, size: ArrayLike, roundness: float) -> Mesh:
 
 
 def crumple(mesh: Mesh, rng: np.random.Generator, amount_m: float, wavelength_m: float) -> Mesh:
-    """Push a surface about with a few smooth waves."""
+    """Displace a surface by a sum of random sine waves."""
     phases = mesh.vertices @ rng.normal(0, 4 / wavelength_m, (3, 5)) + rng.uniform(0, math.tau, 5)
     shifts = np.sin(phases) @ rng.normal(0, amount_m / 1.6, (5, 3))
     return Mesh((mesh.vertices + shifts).astype(np.float32), mesh.triangles)

@@ -74,7 +74,7 @@ def frame_person(
 
 
 def cut_by_edge(view: View, figure: Figure, rng: np.random.Generator) -> View:
-    """Bring one edge of the picture in, across the legs, the waist, an arm or the head."""
+    """Crop the image on one side, cutting across the legs, the waist, an arm or the head."""
     camera = view.camera
     pixels = camera.project(view.to_camera(figure.joints))
     (left, top), (right, bottom) = pixels.min(0).tolist(), pixels.max(0).tolist()

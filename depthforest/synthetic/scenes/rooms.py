@@ -34,7 +34,7 @@ def render_room(config: DataConfig, index: int, camera: Camera = CAMERA) -> Labe
 def render_views(
     config: DataConfig, index: int, cameras: Sequence[Camera], kind: str = "room"
 ) -> Iterator[LabelledFrame]:
-    """A room from a different place with each camera. It is arranged for the first.
+    """One room, from a different position for each camera. It is laid out for the first.
 
     A "cut-out" holds people in any pose and stray things, as if its background had been removed.
     In a "lounge" a few people sit or lie. An "empty" room holds nobody. If the config has a
@@ -57,7 +57,7 @@ def render_views(
             height_m, tilt, roll = _random_mount(rng)
             x, z, pan = layout.viewpoint(height_m, tilt)
             layout.view = View(camera, aim(tilt, pan, roll), (x, height_m, z))
-        yield _photograph(layout, [] if cut_out else [layout.shell()], config, rng)
+        yield _render_layout(layout, [] if cut_out else [layout.shell()], config, rng)
 
 
 def _fill_room(layout: Layout, config: DataConfig, rng: Generator) -> None:
@@ -104,7 +104,7 @@ def render_still(
             layout.add_seated(figure)
         if layout.things:
             furnish(layout, rng, 0.5)
-            frame = _photograph(layout, [layout.shell()], config, rng)
+            frame = _render_layout(layout, [layout.shell()], config, rng)
             pixels = camera.project(frame.joints[0])
             inside = (pixels >= 0) & (pixels < (camera.width, camera.height))
             if inside.all() and Visibility.of(frame).clear[0]:
@@ -113,7 +113,7 @@ def render_still(
 
 @dataclass(frozen=True)
 class Visibility:
-    """Who in a frame counts. Any number from `clear.sum()` to `seen.sum()` is a right count."""
+    """How well each person shows. A count from `clear.sum()` to `seen.sum()` is correct."""
 
     clear: np.ndarray
     """(P,) bool: within 5 m, with about half a head and a third of a torso in view."""
@@ -146,11 +146,11 @@ def furnish(layout: Layout, rng: Generator, fullness: float) -> None:
 
 def _random_mount(rng: Generator) -> tuple[float, float, float]:
     """A height, tilt and roll."""
-    luck, roll = rng.random(), rng.normal(0, 3)
-    if luck < 0.7:  # on a shelf or a tripod; pointing up, it sees no floor
+    draw, roll = rng.random(), rng.normal(0, 3)
+    if draw < 0.7:  # on a shelf or a tripod; pointing up, it sees no floor
         height_m = rng.uniform(0.6, 1.9)
         tilt = math.degrees(math.atan2(height_m - 1.0, 3)) + rng.normal(0, 7)
-    elif luck < 0.85:  # high on a wall
+    elif draw < 0.85:  # high on a wall
         height_m, tilt = rng.uniform(1.8, 3.0), rng.uniform(18, 55)
     else:  # on the ceiling
         height_m, tilt = rng.uniform(2.4, 3.3), min(rng.uniform(55, 110), rng.uniform(84, 90))
@@ -158,16 +158,16 @@ def _random_mount(rng: Generator) -> tuple[float, float, float]:
 
 
 def _add_person(layout: Layout, config: DataConfig, rng: Generator) -> None:
-    luck = rng.random()
-    if luck < 0.27:
+    draw = rng.random()
+    if draw < 0.27:
         layout.add_seated(random_figure(config, rng, "sitting"))
-    elif luck < 0.33:
+    elif draw < 0.33:
         layout.add_lying(random_figure(config, rng, "lying"), raised=rng.random() < 0.6)
     else:
-        layout.add_standing(random_figure(config, rng, "crouching" if luck < 0.39 else "standing"))
+        layout.add_standing(random_figure(config, rng, "crouching" if draw < 0.39 else "standing"))
 
 
-def _photograph(
+def _render_layout(
     layout: Layout, shell: list[Mesh], config: DataConfig, rng: Generator
 ) -> LabelledFrame:
     sensor = config.random_sensor(rng)
