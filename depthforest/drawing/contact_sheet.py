@@ -29,6 +29,7 @@ def _pair(frame: LabelledFrame) -> np.ndarray:
     skeletons = [
         Overlay(person, frame.camera.project(joints) - corner, None)
         for person, joints in enumerate(frame.joints, 1)
+        if (frame.owners == person).any()
     ]
     pictures = annotate(depth_mm), annotate(depth_mm, parts, skeletons)
     return np.hstack(
