@@ -1,44 +1,137 @@
-"""Track for a long time while people come and go. Fails if memory or frame time has grown."""
+"""Run a site for a long time. Fails if memory or frame time has grown.
+
+A furnished room is rendered once and looped. One visitor walks in, waves and leaves, another
+crosses behind, and then the room is empty. Zones and events are on, and a WebSocket client in
+another process reads every message. Frame time is the tracking thread's CPU time, with the
+output, so other programs hardly move it.
+
+    python scripts/soak_tracker.py [--frames 200000] [--width 640]
+"""
 
 import argparse
-import resource
+import json
+import multiprocessing
+import socket
 import sys
+import tempfile
 import time
-from itertools import cycle
+from collections import Counter
+from contextlib import closing
+from itertools import islice
+from multiprocessing.synchronize import Event
+from pathlib import Path
 
 import numpy as np
+import psutil
+from websockets.sync.client import connect
 
 import depthforest as df
 from depthforest.synthetic.config import DataConfig
-from depthforest.synthetic.scenes.crossings import FPS, render_crossing
-from depthforest.synthetic.scenes.rooms import CAMERA
+from depthforest.synthetic.mesh import box, turn
+from depthforest.synthetic.people.figure import random_body
+from depthforest.synthetic.people.motion import walk, wave
+from depthforest.synthetic.render import render
+from depthforest.synthetic.rooms import clutter, furniture
+from depthforest.synthetic.rooms.shapes import merge
+from depthforest.synthetic.sensors import Sensor
+from depthforest.synthetic.view import View, aim
 
-SPELLS = 10
+FPS, LOOP_FRAMES, STRETCHES = 30, 300, 10
+MAX_SLOWING, MAX_GROWTH_MB = 1.25, 5.0
+SETTINGS = """
+source = {{name = "room.npz", loop = true, live = false}}
+tracker = {{profile = "{profile}", coordinates = "floor"}}
+output = {{to = ["{url}"]}}
+zones = [{{name = "middle", polygon = [[-1, -4], [1, -4], [1, -2], [-1, -2]]}}]
+"""
+
+
+def render_room(path: Path, width: int) -> None:
+    rng, height = np.random.default_rng(0), width * 3 // 4
+    camera = df.Camera(width, height, 0.82 * width, 0.82 * width, width / 2, height / 2)
+    view, sensor = View(camera, aim(8), (0, 1.4, 0)), Sensor("structured_light", 0.5, seed=1)
+    room = [
+        box((0, 1.4, -2), (8, 2.8, 6)),
+        merge(furniture.sofa(rng, 0.45)).moved(None, (-1.3, 0, -4.5)),
+        merge(furniture.shelves(rng)).moved(None, (0.7, 0, -4.75)),
+        merge(clutter.plant(rng, 1.4)).moved(None, (2.0, 0, -4.5)),
+    ]
+    adults = DataConfig(split="test", child_share=0.0)
+    waver, walker = random_body(adults, rng), random_body(adults, rng)
+    frames = []
+    for t in np.arange(LOOP_FRAMES) / FPS:
+        heading = np.interp(t, [1.7, 2.3, 4.7, 5.3], [-90, 0, 0, 90])
+        raised = np.interp(t, [2.3, 2.8, 4.3, 4.8], [0, 1, 1, 0])
+        place = (np.interp(t, [0, 2, 5, 7], [2.3, 0.2, 0.2, 2.3]), 0, -2.7)
+        waving = waver.posed(wave(t, walk(t, abs(heading) / 90), raised))
+        walking = walker.posed(walk(t)).moved(turn("y", 90), (min(t - 3.6, 3.4), 0, -3.5))
+        things = [waving.moved(turn("y", heading), place), walking, *room]
+        frames.append(render(things, view, sensor, rng).depth_mm)
+    np.savez(path, depth=frames, intrinsics=camera.intrinsics, fps=FPS)
+
+
+def listen(url: str, connected: Event, results: multiprocessing.Queue) -> None:
+    """Count the frames and events that arrive, until the server closes."""
+    counts: Counter[str] = Counter()
+    with connect(url, proxy=None) as client:
+        connected.set()
+        for message in client:
+            counts.update(["frames", *(event["type"] for event in json.loads(message)["events"])])
+    results.put(counts)
+
+
+def soak(folder: Path, frames: int, profile: str) -> list[str]:
+    """Print a line for each stretch of the run, and give what failed."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        url = f"ws://127.0.0.1:{probe.getsockname()[1]}"
+    (folder / "site.toml").write_text(SETTINGS.format(profile=profile, url=url))
+    spawn = multiprocessing.get_context("spawn")
+    connected, results = spawn.Event(), spawn.Queue()
+    # Whole loops, so that every stretch has the same frames.
+    length = max(1, -(-frames // (STRETCHES * LOOP_FRAMES))) * LOOP_FRAMES
+    sent: Counter[str] = Counter()
+    times_ms, memory_mb = [], []
+    with closing(df.Site.load(folder / "site.toml").track()) as tracked:
+        for _ in islice(tracked, LOOP_FRAMES):  # Compiles, and fills the buffers.
+            pass
+        spawn.Process(target=listen, args=(url, connected, results), daemon=True).start()
+        if not connected.wait(120):
+            return ["the client did not connect"]
+        print(f"{'frames':>8}{'arrivals':>10}{'mean ms':>9}{'99% ms':>8}{'MB':>7}")
+        for stretch in range(1, STRETCHES + 1):
+            stamps = [time.thread_time()]
+            for frame in islice(tracked, length):
+                sent.update(event.type for event in frame.events)
+                stamps.append(time.thread_time())
+            each_ms = 1000 * np.diff(stamps)
+            times_ms.append(each_ms.mean())
+            memory_mb.append(psutil.Process().memory_info().rss / 2**20)
+            print(f"{stretch * length:8}{sent['enter']:10}{times_ms[-1]:9.2f}", end="")
+            print(f"{np.percentile(each_ms, 99):8.2f}{memory_mb[-1]:7.1f}", flush=True)
+    received = results.get(timeout=60)
+    print(f"the client got {received.pop('frames', 0)} frames, and these events: {dict(received)}")
+    early, late = slice(0, 3), slice(-3, None)
+    checks = {
+        "frame time grew": np.median(times_ms[late]) > MAX_SLOWING * np.median(times_ms[early]),
+        "memory grew": np.median(memory_mb[late]) > np.median(memory_mb[early]) + MAX_GROWTH_MB,
+        "the client missed events": received != sent,
+        "people did not keep coming and going": min(sent["enter"], sent["leave"]) < STRETCHES,
+    }
+    return [fault for fault, happened in checks.items() if happened]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--frames", type=int, default=1_000_000)
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--frames", type=int, default=200_000)
+    parser.add_argument("--width", type=int, default=640)
     parser.add_argument("--profile", default="default")
-    arguments = parser.parse_args()
-    # Two people cross; then nobody is in view for long enough to be forgotten.
-    crossing = [frame.depth_mm for frame in render_crossing(DataConfig(split="test"), 1)]
-    frames = cycle([*crossing, *[np.zeros_like(crossing[0])] * 6 * FPS])
-    tracker, count = df.Tracker(CAMERA, profile=arguments.profile), arguments.frames // SPELLS
-    for depth in crossing:
-        tracker.update(depth)
-    spells, last_id = [], 0
-    for spell in range(SPELLS):
-        start = time.process_time()
-        for index in range(spell * count, (spell + 1) * count):
-            last_id = max([last_id, *(p.id for p in tracker.update(next(frames), index / FPS))])
-        ms = 1000 * (time.process_time() - start) / count
-        peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-        spells.append((ms, peak_mb))
-        print(f"{index + 1} frames, {last_id} people: {ms:.3f} ms, {peak_mb:.0f} MB", flush=True)
-    (early_ms, early_mb), (late_ms, late_mb) = np.median(spells[:3], 0), np.median(spells[-3:], 0)
-    if late_ms > 1.5 * early_ms or late_mb > early_mb + 5:
-        sys.exit("frame time or memory grew")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        # In another process, whose freed memory cannot hide a leak in this one.
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            pool.apply(render_room, (Path(folder, "room.npz"), options.width))
+        faults = soak(Path(folder), options.frames, options.profile)
+    sys.exit("; ".join(faults) or None)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from tqdm import tqdm
 from depthforest._numba.cache import compile_notice
 from depthforest.app.interrupts import Interrupts
 from depthforest.app.outputs import Output, Outputs
+from depthforest.app.refining import check_refinable, refined_frames
 from depthforest.app.site import Site
 from depthforest.app.tracking import describe_take, tracked_frames, wait_for_viewers
 from depthforest.sinks.base import GUESSED_DEPTH, Quit
@@ -48,11 +49,15 @@ def say(text: str) -> None:
         tqdm.write(f"depthforest: {text}", file=sys.stderr)
 
 
-def run_site(site: Site, outputs: Sequence[Output], quiet: bool = False) -> Summary:
+def run_site(
+    site: Site, outputs: Sequence[Output], quiet: bool = False, refine: bool = False
+) -> Summary:
     """Open a site's source, make its tracker, and `run`."""
     settings = site.settings
     with compile_notice(say), site.open_source() as source:
-        tracker = site.make_tracker(source)
+        if refine:
+            check_refinable(site, source)
+        tracker = site.make_tracker(source, smooth=settings.tracker.smooth and not refine)
         return run(
             source,
             tracker,
@@ -61,6 +66,7 @@ def run_site(site: Site, outputs: Sequence[Output], quiet: bool = False) -> Summ
             coordinates=settings.tracker.coordinates,
             mirrored=settings.tracker.mirrored,
             quiet=quiet,
+            refine=site if refine else None,
         )
 
 
@@ -73,8 +79,12 @@ def run(
     coordinates: str = "camera",
     mirrored: bool = False,
     quiet: bool = False,
+    refine: Site | None = None,
 ) -> Summary:
-    """Track to the end of the source or until stopped. Call it from the main thread."""
+    """Track to the end of the source or until stopped. Call it from the main thread.
+
+    refine: for a run with hindsight, the site that can open the source a second time.
+    """
     take = describe_take(source, budget_fps, coordinates, mirrored)
     if not quiet:
         say(source.description)
@@ -89,10 +99,14 @@ def run(
             for output in outputs:
                 if output.key == "http:" and not quiet:
                     say(f"the set-up page is at {output.name}")
-            frames = stack.enter_context(closing(tracked_frames(source, tracker, take)))
             hidden = quiet or source.live or None
             bar = tqdm(total=source.frame_count, unit=" frames", leave=False, disable=hidden)
             stack.enter_context(bar)
+            if refine:
+                frames = refined_frames(refine, source, tracker, take, bar)
+            else:
+                frames = tracked_frames(source, tracker, take)
+            stack.enter_context(closing(frames))
             prompt = None
             for frame in frames:
                 # Someone with no window must still be told when to step out and in.

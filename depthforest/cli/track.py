@@ -27,7 +27,7 @@ Outputs, by the end of the name:
 Examples:
   depthforest track realsense --show --out osc://127.0.0.1:9000
   depthforest track --settings site.toml --web
-  depthforest track take.mkv --out take.jsonl --out take.mp4
+  depthforest track take.mkv --refine --out take.jsonl --out take.mp4
   depthforest track frames/ --camera kinect-v2 --out "person-{id}.bvh"
 """,
 )
@@ -67,6 +67,9 @@ Examples:
 )
 @tracker_options
 @click.option("--smooth/--no-smooth", default=True, help="Steady the joints over time.")
+@click.option(
+    "--refine", is_flag=True, help="Track a whole recording first, then clean it with hindsight."
+)
 @click.option("--gestures", metavar="FILE", help="Also report the gestures that learn saved here.")
 @click.option(
     "--max-people", type=click.IntRange(min=1), help="Report only this many, nearest first."
@@ -86,6 +89,7 @@ def command(
     show: bool,
     show_3d: bool,
     quiet: bool,
+    refine: bool,
     source_options: dict[str, Any],
     tracker_options: dict[str, Any],
     **flags: Any,
@@ -104,4 +108,4 @@ def command(
     # Only now, so that a bad name is refused without waiting for Numba.
     from depthforest.app.run import run_site
 
-    sys.exit(run_site(site, outputs, quiet).exit_code)
+    sys.exit(run_site(site, outputs, quiet, refine).exit_code)

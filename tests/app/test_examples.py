@@ -3,6 +3,7 @@
 import os
 import runpy
 import shutil
+import socket
 import subprocess
 import sys
 from functools import partial
@@ -20,8 +21,9 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 @pytest.fixture(scope="module")
 def examples(tmp_path_factory):
-    """A copy that uses a free port, with its recording rendered."""
-    folder, port = tmp_path_factory.mktemp("examples"), str(free_port())
+    """A copy that uses a free port, which starts its name, with its recording rendered."""
+    port = str(free_port())
+    folder = tmp_path_factory.mktemp(f"{port}-")
     for path in EXAMPLES.rglob("*.*"):
         if path.suffix in (".py", ".toml", ".html", ".js"):
             copy = folder / path.relative_to(EXAMPLES)
@@ -34,9 +36,8 @@ def examples(tmp_path_factory):
 @pytest.fixture
 def open_page(examples, browser, start):
     """Track the example site, serve the folder as the manual does, and open one of its pages."""
-    process = start("--settings", examples / "site.toml", "--out", "-", *ws_output(examples))
-    assert process.stdout.readline()
-    Thread(target=process.stdout.read, daemon=True).start()
+    process = start("--settings", examples / "site.toml", "--fps", 1)
+    until(partial(is_listening, examples.name.rpartition("-")[0]))
     handler = partial(SimpleHTTPRequestHandler, directory=examples)
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         Thread(target=server.serve_forever, daemon=True).start()
@@ -47,8 +48,9 @@ def open_page(examples, browser, start):
     process.kill()
 
 
-def ws_output(examples):
-    return "--out", (examples / "site.toml").read_text().split('to = ["')[1].split('"')[0]
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", int(port))) == 0
 
 
 def test_the_wall_lights_up_only_while_the_visitor_holds_up_a_hand(browser, open_page):

@@ -173,3 +173,26 @@ def test_compiling_is_announced_once(capsys):
     with compile_notice(run.say):
         assert njit(lambda: 1)() + njit(lambda: 2)() == 3
     assert capsys.readouterr().err.count("compiling") == 1
+
+
+@pytest.mark.parametrize("coordinates", ["camera", "floor"])
+def test_refine_fills_a_gap_in_every_output_and_tells_of_one_arrival(
+    cli, clip, tmp_path, coordinates
+):
+    depth = np.concatenate([clip.depth, clip.depth[::-1]])
+    depth[10:13] = 0
+    np.savez(tmp_path / "gap.npz", depth=depth, intrinsics=clip.camera.intrinsics, fps=30.0)
+    names = ["a.bvh", "a.mp4", "a.npz"]
+    done = cli("track", "gap.npz", "--refine", "--coordinates", coordinates, *outs("-", *names))
+    assert done.returncode == 0, done.stderr
+    assert {name: frames_in(tmp_path / name) for name in names} == dict.fromkeys(names, 24)
+    truth = clip.joints if coordinates == "camera" else clip.on_floor
+    assert typical_error(positions(done.stdout)[10:13], truth[[10, 11, 11]]) < 0.08
+    events = [event for line in done.stdout.splitlines() for event in json.loads(line)["events"]]
+    assert [event["type"] for event in events].count("enter") == 1
+
+
+def test_refine_refuses_a_live_source(cli, clip):
+    done = cli("track", clip.path, "--refine", "--live")
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
+    assert "depthforest record" in done.stderr

@@ -6,6 +6,7 @@ import json
 import pytest
 from selenium.webdriver import ActionChains
 from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
 from websockets.exceptions import InvalidStatus
 
 from depthforest.app.settings import read_settings
@@ -16,8 +17,9 @@ NAME = '<img src=x onerror="document.title=1"> & 門'
 
 
 def serve(start, *arguments):
+    """The budget of one frame a second keeps the tracker at full effort on a busy computer."""
     port = free_port()
-    process = start(*arguments, "--loop", "--web-address", f"127.0.0.1:{port}")
+    process = start(*arguments, "--loop", "--fps", 1, "--web-address", f"127.0.0.1:{port}")
     lines = iter(process.stderr.readline, "")
     assert f"http://127.0.0.1:{port}" in next(line for line in lines if "set-up page" in line)
     return process, port
@@ -60,8 +62,7 @@ def test_regions_drawn_on_the_page_are_saved_and_used_at_once(browser, start, cl
     point_at(browser, square[2]).click_and_hold().perform()
     point_at(browser, (1.0, -2.0)).release().perform()
     field = browser.find_element(By.TAG_NAME, "input")
-    field.clear()
-    field.send_keys(" ")
+    field.send_keys(Keys.BACKSPACE * len("zone 1"))
     press(browser, "Save")
     until(lambda: "not saved" in text(browser, "result"))
     field.send_keys(NAME)
@@ -70,7 +71,6 @@ def test_regions_drawn_on_the_page_are_saved_and_used_at_once(browser, start, cl
     (zone,) = read_settings(path).zones
     assert (zone.name, zone.polygon) == (NAME, (*square[:2], (1.0, -2.0), square[3]))
     assert path.read_text("utf-8").startswith("# Mine.")
-    browser.save_screenshot(tmp_path / "page.png")
 
     draw(browser, "Add region to ignore", square)
     press(browser, "Save")

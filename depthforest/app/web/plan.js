@@ -203,7 +203,7 @@ export class Plan {
     const corners = polygon.map((corner) => this.toPixels(corner));
     for (const [x, y] of corners) context.fillRect(x - 3, y - 3, 6, 6);
     const [x, y] = corners.reduce((a, b) => (a[0] + a[1] < b[0] + b[1] ? a : b));
-    context.fillText(name || label, x + 7, y + 17);
+    context.fillText(name || label, x + 4, y - 7);
   }
 
   #drawPerson(context, { id, colour, place, facing, posture }) {
