@@ -6,6 +6,7 @@ Run it from the checkout: python -m scripts.fuzz_sources --rounds 2000
 """
 
 import argparse
+import io
 import json
 import logging
 import os
@@ -13,10 +14,13 @@ import re
 import resource
 import tempfile
 import time
+import zipfile
 from collections import Counter
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
+from scipy.io import savemat
 
 from depthforest.errors import DepthforestError
 from depthforest.sources import open_source
@@ -25,7 +29,14 @@ from tests.sources import formats
 MEMORY_BYTES = 4 * 2**30
 SLOW_S = 10.0
 CLIP = formats.small_clip(frames=4, width=16, height=12)
-CHECKSUMMED = ("a.dfrec",)
+CHECKSUMMED = ("a.dfrec", "a.r3d")
+MATRIX = [57.5, 0, 7.5, 0, 57.25, 5.5, 0, 0, 1]
+INTRINSICS = {
+    "json": json.dumps({"w": 16, "h": 12, "depth": {"k": MATRIX, "k1": 0.1}, "depth_scale": 1000}),
+    "yaml": f"camera_matrix:\n  data: {MATRIX}\nd: [0.1, 0, 0, 0, 0]\nroi:\n  x_offset: 0\n",
+    "xml": f"<opencv_storage><K><data>{' '.join(map(str, MATRIX))}</data></K></opencv_storage>",
+    "txt": "57.5 0 7.5 0\n0 57.25 5.5 0\n0 0 1 0\n0 0 0 1\n",
+}
 
 
 def write_samples(folder: Path) -> list[Path]:
@@ -38,10 +49,27 @@ def write_samples(folder: Path) -> list[Path]:
     formats.write_bag(folder / "lz4.bag", CLIP.metres(), "LZ4", compressed=True)
     for kind in ("mcap", "sqlite3"):
         formats.write_bag(folder / kind, CLIP)
-    matrix = [57.5, 0, 7.5, 0, 57.25, 5.5, 0, 0, 1]
-    (folder / "lens.json").write_text(json.dumps({"width": 16, "height": 12, "k": matrix}))
-    (folder / "lens.yaml").write_text(f"camera_matrix:\n  data: {matrix}\nd: [0.1, 0, 0, 0, 0]\n")
-    return sorted(f for f in folder.rglob("*") if f.is_file() and f.name != "metadata.yaml")
+    formats.write_snapshot(folder / "snapshot.raw", CLIP)
+    for name, compressed in (("a.mat", False), ("zlib.mat", True)):
+        savemat(folder / name, {"depth": CLIP.depth.transpose(1, 2, 0)}, do_compression=compressed)
+    if find_spec("lzfse"):
+        formats.write_r3d(folder / "a.r3d", CLIP)
+        formats.write_r3d(folder / "members.r3d", CLIP)
+    for suffix, text in INTRINSICS.items():
+        (folder / f"lens.{suffix}").write_text(text)
+    unused = ("metadata.yaml", "a.npz", "snapshot.raw")
+    return sorted(file for file in folder.rglob("*") if file.is_file() and file.name not in unused)
+
+
+def damage(path: Path, original: bytes, rng: np.random.Generator) -> None:
+    if path.name != "members.r3d":
+        path.write_bytes(mutate(original, rng))
+        return
+    # With right checksums, so that the damage gets past the zip format.
+    with zipfile.ZipFile(io.BytesIO(original)) as old, zipfile.ZipFile(path, "w") as new:
+        victim = rng.choice(["metadata", "rgbd/0.depth"])
+        for name in old.namelist():
+            new.writestr(name, mutate(old.read(name), rng) if name == victim else old.read(name))
 
 
 def mutate(original: bytes, rng: np.random.Generator) -> bytes:
@@ -69,8 +97,10 @@ def mutate(original: bytes, rng: np.random.Generator) -> bytes:
 def attempt(path: Path) -> str:
     """Read a file, and say how that went. Anything but a clean outcome raises."""
     options = {}
-    if path.suffix in (".npy", ".png"):
+    if path.suffix in (".npy", ".png", ".mat"):
         options["camera"] = "57.5,57.25,7.5,5.5"
+    elif path.suffix == ".csv":
+        path = path.with_name("snapshot.raw")
     elif path.stem == "lens":
         path, options["camera"] = path.with_name("a.npy"), path
     try:
@@ -86,13 +116,13 @@ def attempt(path: Path) -> str:
     return "read"
 
 
-def fuzz(folder: Path, rounds: int, seed: int) -> dict[str, Counter[str]]:
+def fuzz(folder: Path, rounds: int, seed: int, only: str = "") -> dict[str, Counter[str]]:
     outcomes = {}
-    for path in write_samples(folder):
+    for path in (path for path in write_samples(folder) if re.search(only, path.name)):
         assert attempt(path) == "read", f"{path.name} is refused undamaged"
         original, counts = path.read_bytes(), Counter[str]()
         for index in range(rounds):
-            path.write_bytes(mutate(original, np.random.default_rng([seed, index])))
+            damage(path, original, np.random.default_rng([seed, index]))
             began = time.process_time()
             try:
                 counts[attempt(path)] += 1
@@ -109,13 +139,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=2000, help="damaged copies of each sample")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--only", default="", help="a regular expression for the samples' names")
     arguments = parser.parse_args()
     logging.getLogger("depthforest").setLevel(logging.ERROR)
     resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES, MEMORY_BYTES))
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as cache:
         # Numba is not imported yet. Its usual cache holds kernels compiled without the checks.
         os.environ.update(NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=cache)
-        for name, counts in fuzz(Path(folder), arguments.rounds, arguments.seed).items():
+        for name, counts in fuzz(
+            Path(folder), arguments.rounds, arguments.seed, arguments.only
+        ).items():
             print(f"{name:24} {counts['read']:6} read {counts['refused']:6} refused")
 
 

@@ -19,6 +19,7 @@ WINDOW, VIEW_3D = "window:", "3d:"
 _KINDS = {
     "ws:": "sinks.websocket.WebSocketSink",
     "osc:": "sinks.osc.OscSink",
+    "ros2:": "sinks.ros2.Ros2Sink",
     "vmc:": "sinks.vmc.VmcSink",
     "-": "sinks.jsonl.StandardOutputSink",
     ".jsonl": "sinks.jsonl.JsonLinesSink",

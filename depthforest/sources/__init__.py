@@ -16,7 +16,7 @@ from depthforest.sources.stream import Frame, Options
 
 __all__ = ["Frame", "Source", "open_source"]
 
-_SCHEMES = ("realsense", "orbbec", "azure-kinect", "kinect-v1", "openni", "webcam")
+_SCHEMES = ("realsense", "orbbec", "azure-kinect", "kinect-v1", "ros2", "openni", "webcam")
 _SUFFIXES = {
     "recording": (".dfrec",),
     "arrays": (".npy", ".npz"),
@@ -24,6 +24,7 @@ _SUFFIXES = {
     "video": (".mkv", ".avi", ".nut", ".mov", ".mp4", ".m4v", ".webm", ".y4m"),
     "ros": (".bag", ".db3", ".mcap"),
     "openni": (".oni",),
+    "record3d": (".r3d",),
     "pcd": (".pcd",),
     "raw": (".raw",),
     "matlab": (".mat",),

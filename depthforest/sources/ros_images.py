@@ -51,13 +51,14 @@ def to_array(image: Any) -> np.ndarray:
 def _plain(image: Any) -> np.ndarray:
     check_size(image.width, image.height)
     dtype = np.dtype((">" if image.is_bigendian else "<") + ENCODINGS[image.encoding][0])
-    rows = image.data.reshape(image.height, image.step)[:, : image.width * dtype.itemsize]
+    data = np.frombuffer(image.data, np.uint8)
+    rows = data.reshape(image.height, image.step)[:, : image.width * dtype.itemsize]
     return np.ascontiguousarray(rows).view(dtype).reshape(image.height, image.width)
 
 
 def _compressed(image: Any) -> np.ndarray:
     """`compressedDepth` puts 12 bytes before its PNG, and stores floats as inverse depth."""
-    data = image.data.tobytes()
+    data = bytes(image.data)
     if "rvl" in image.format:
         raise DepthforestError(
             "its depth is compressed with RVL; record with the transport's format set to png"

@@ -6,6 +6,7 @@ import json
 import math
 import struct
 import time
+import zipfile
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
@@ -83,6 +84,22 @@ def write_dfrec(path, clip):
     write_npz(path.with_suffix(".npz"), clip)
     with open_source(path.with_suffix(".npz")) as source:
         record(source, path)
+
+
+def write_r3d(path, clip, old=False):
+    """As Record3D lays it out, with intrinsics for a colour picture of four times the size."""
+    lzfse, camera = pytest.importorskip("lzfse"), clip.camera
+    fx, fy, cx, cy = (4 * number for number in camera.intrinsics)
+    metadata = {"w": 4 * camera.width, "h": 4 * camera.height, "fps": clip.fps}
+    metadata["K"] = [fx, 0, 0, 0, fy, 0, cx + 1.5, cy + 1.5, 1]
+    if not old:
+        metadata |= {"dw": camera.width, "dh": camera.height}
+        metadata["frameTimestamps"] = [7 + index / clip.fps for index in range(len(clip.depth))]
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("metadata", json.dumps(metadata))
+        for index, depth in reversed(list(enumerate(clip.metres().depth))):
+            archive.writestr(f"rgbd/{index}.depth", lzfse.compress(depth.tobytes()))
+            archive.writestr(f"rgbd/{index}.jpg", b"")
 
 
 def write_video(path, clip, codec="ffv1", stored="gray16le", given="gray16le"):

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from depthforest import DepthforestError, open_source
+from depthforest.sources import bags
 from depthforest.sources.pcd import _unpack_lzf
 from scripts import fuzz_sources
 from tests.sources import formats
@@ -79,7 +80,7 @@ def test_a_damaged_picture_or_another_size_in_a_folder(tmp_path, caplog):
 
 
 @pytest.mark.parametrize(
-    "suffix", ["npy", "npz", "dfrec", "png", "mkv", "bag", "db3", "mcap", "oni", "pcd"]
+    "suffix", ["npy", "npz", "dfrec", "png", "mkv", "bag", "db3", "mcap", "oni", "pcd", "mat"]
 )
 @pytest.mark.parametrize("content", [b"", b"Not what its name says.\n" * 50], ids=["empty", "text"])
 def test_other_content_gets_one_line(tmp_path, capfd, suffix, content):
@@ -182,3 +183,51 @@ def test_a_short_fuzz(tmp_path):
     outcomes = fuzz_sources.fuzz(tmp_path, rounds=12, seed=0)
     assert all(sum(counts.values()) == 12 for counts in outcomes.values())
     assert sum(counts["refused"] for counts in outcomes.values()) > len(outcomes)
+
+
+@pytest.mark.parametrize(
+    ("name", "compression"),
+    [
+        *(("a.bag", "LZ4"), ("a.bag", "BZ2"), ("a_mcap", "STORAGE")),
+        *(("a_sqlite3", "MESSAGE"), ("a_sqlite3", "FILE"), ("a_mcap", "FILE")),
+    ],
+)
+def test_a_bag_unpacks_only_up_to_the_limit(tmp_path, monkeypatch, name, compression):
+    flat = formats.Clip(np.full((1, 1024, 1024), 2000, np.uint16), CLIP.camera)
+    formats.write_bag(tmp_path / name, flat, compression)
+    assert np.array_equal(
+        read(tmp_path / name, camera="azure-kinect", undistort=False)[1], flat.depth
+    )
+    monkeypatch.setattr(bags, "MAX_PIECE_BYTES", 500_000)
+    monkeypatch.setattr(bags, "MAX_FILE_RATIO", 10)
+    with pytest.raises(DepthforestError, match="unpacks to over"):
+        open_source(tmp_path / name)
+
+
+def test_a_damaged_message_costs_only_itself(tmp_path, caplog):
+    with formats.BagWriter(tmp_path / "a.bag") as bag:
+        write = bag.writer.write
+        for index, depth in enumerate(CLIP.depth[:5]):
+            size = 100 if index == 2 else None
+            bag.writer.write = lambda topic, ns, data, size=size: write(topic, ns, data[:size])
+            bag.image("/depth/image_raw", index * 40_000_000, depth)
+    source, depth, times = read(tmp_path / "a.bag", **OPTIONS)
+    assert np.array_equal(depth, CLIP.depth[[0, 1, 3, 4]])
+    assert times == [0, 0.04, 0.12, 0.16]
+    assert (source.start_ns, source.frame_id) == (1_700_000_000 * 10**9, "depth")
+    assert "skipping image 2" in caplog.text
+
+
+def test_a_damaged_video_frame_costs_only_itself(tmp_path, caplog):
+    formats.write_video(path := tmp_path / "a.avi", CLIP, "png", "gray16be")
+    pieces = path.read_bytes().split(b"\x89PNG")
+    path.write_bytes(b"\x89PNG".join(pieces[:6]) + b"JUNK" + b"\x89PNG".join(pieces[6:]))
+    assert np.array_equal(read(path, **OPTIONS)[1], np.delete(CLIP.depth, 5, axis=0))
+    assert "skipping a frame" in caplog.text
+
+
+def test_a_video_whose_tags_are_not_utf_8(tmp_path):
+    formats.write_video(path := tmp_path / "a.avi", CLIP)
+    assert b"Lavf" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"Caf\xe9"))
+    assert np.array_equal(read(path, **OPTIONS)[1], CLIP.depth)

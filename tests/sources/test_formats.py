@@ -38,6 +38,8 @@ FORMATS = [
     ("ros2_mcap", partial(formats.write_bag, encoding="mono16"), ""),
     ("realsense.db3", formats.write_realsense, ""),
     ("orbbec.bag", formats.write_orbbec, ""),
+    ("clip.r3d", formats.write_r3d, ""),
+    ("old.r3d", partial(formats.write_r3d, old=True), ""),
     ("clip.oni", formats.write_oni, ""),
 ]
 every_format = pytest.mark.parametrize(
