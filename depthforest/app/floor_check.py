@@ -23,6 +23,7 @@ UPRIGHT_COSINE = 0.8
 """Of the angle between a trunk and the vertical."""
 _LEVEL_COSINE = 0.4
 _STRAIGHT_LEG_M = 0.6
+_LEAST_CONFIDENCE = 0.3
 _ON_FLOOR_M = 0.3
 """Feet are this near the floor: more than a step or the error of a joint, less than a table."""
 _FEET = [JOINT["left_foot"], JOINT["right_foot"]]
@@ -55,6 +56,7 @@ def examine(people: Sequence[Person], floor: Floor, on_floor: bool) -> Finding |
     findings = {
         _examine_one(person.joints if on_floor else floor.transform(person.joints), person.states)
         for person in people
+        if person.confidence.mean() > _LEAST_CONFIDENCE
     }
     # One person on the floor outweighs others on a stage, and anyone upright rules out a wall.
     by_weight = (Finding.CONFIRMED, Finding.OFF_FLOOR, None, Finding.WALL)

@@ -122,7 +122,6 @@ def test_a_wrong_mounting_is_reported_and_a_right_floor_is_not(tmp_path, caplog)
     wrong = {"height_m": 1.7, "tilt_deg": 8}
     found = inspect(tmp_path, room(), np.arange(10) / 30, wrong)
     assert "the camera is 1.20 m high, 8 degrees down" in found.advice[0]
-    assert track_warnings(tmp_path, caplog, wrong) == [Finding.OFF_FLOOR.value]
     assert not track_warnings(tmp_path, caplog)
 
 

@@ -34,7 +34,7 @@ def test_version_1_opens_whole():
     assert settings.source.name == str(SAMPLE.with_name("recording_v1.dfrec"))
     assert (settings.source.live, settings.tracker.profile) == (False, "fast")
     assert (settings.people.max_people, settings.people.play_area[2]) == (2, (4, -3))
-    assert settings.output.to == ("ws://127.0.0.1:8765",)
+    assert settings.output.to == ("-",)
     assert settings.output.allow_origins == ("https://example.org",)
     assert settings.zones[0].zone() == df.Zone("café door", [(1, -1), (2, -1), (1.5, -2.5)])
     assert settings.ignore[0].name == "dummy"
@@ -46,9 +46,7 @@ def test_version_1_opens_whole():
 
 def test_a_file_as_people_save_and_type_it_reads_the_same(tmp_path):
     clean = read_settings(saved(tmp_path))
-    typed = TEXT.replace('"fast"', '" Fast"').replace(
-        '["ws://127.0.0.1:8765"]', '"ws://127.0.0.1:8765 "'
-    )
+    typed = TEXT.replace('"fast"', '" Fast"').replace('["-"]', '"- "')
     assert read_settings(saved(tmp_path, "\ufeff" + typed.replace("\n", " \r\n"))) == clean
     source = read_settings(saved(tmp_path, "[source]\nname = 0\ncamera = [5, 5.5, 1, 2]")).source
     assert (source.name, source.camera) == ("0", "5,5.5,1,2")

@@ -226,7 +226,10 @@ def _find_wrong_floor(found: Diagnosis, seen: Sampled, track: Callable[..., Samp
         sure = turned[roll].floor or roll == 180
         either = "" if sure else f" (or {-roll}, if people come out upside down)"
         plane = ", and a wall or the ceiling is taken for the floor" if seen.floor else ""
-        return f"The camera seems to be turned{plane}: track with --roll {roll}{either}."
+        return (
+            f"Unless someone is lying down, the camera is turned{plane}: "
+            f"track with --roll {roll}{either}."
+        )
     return None
 
 
