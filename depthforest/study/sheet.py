@@ -134,6 +134,7 @@ def _parse(
             batch = pa.record_batch(columns, schema)
             batches.append(batch if kept.all() else batch.filter(kept))
             is_data.append(kept)
+            pa.default_memory_pool().release_unused()  # The parser leaves gaps between the cells.
     return pa.Table.from_batches(batches, schema), np.concatenate(is_data)
 
 
