@@ -1,4 +1,4 @@
-"""Measure the first forest of a training config, on the part shares that its leaves count."""
+"""Measure the first forest of a training config as a per-pixel body part classifier."""
 
 from collections.abc import Iterator
 

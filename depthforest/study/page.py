@@ -108,7 +108,7 @@ def _depth_sections(study: Figures) -> Iterator[str]:
         study,
         "trees",
         "Trees",
-        "This is the config's first forest, with the part shares that its leaves count, on "
+        "This is the config's first forest, as a body part classifier trained on "
         f"{study['training_frames']} of its {study['config_frames']} frames. Out of bag, a pixel "
         "is labelled only by the third of the trees that never saw its image, which is why the "
         "test error is lower.",
@@ -151,9 +151,9 @@ def _curve(study: Figures, key: str, setting: str, text: str) -> str:
 
 def _correlation(study: Figures) -> str:
     spread = study["correlation"]
-    residual = "prediction less the truth"
+    residual = "prediction minus the truth"
     if study["task"] != "regression":
-        residual = "class shares less 1 for the true class"
+        residual = "class probabilities minus the one-hot class"
     return _section(
         "Tree variance and correlation",
         f"On the test data, one tree's residuals (its {residual}) have variance s² = "

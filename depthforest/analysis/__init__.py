@@ -1,0 +1,1 @@
+"""`depthforest analyse`: joint angles, repetitions, sit-to-stand and gait from skeletons."""
