@@ -110,7 +110,7 @@ class Tracker:
         # Detect newcomers, and do the same for them.
         lost = tracks.missing(sighted)
         everywhere = not observer.can_follow or any(track.is_shown for track in lost)
-        known = [observation.joints for observation, _ in sighted]
+        known = [seen.joints for seen, _ in sighted] + [t.last.joints for t in lost if t.is_shown]
         if detections := finder.search(frame.depth_mm, now, known, everywhere):
             frame = finder.frame(frame.depth_mm)  # The search may have found the floor.
             sighted += observer.acquire(frame, detections, sighted, lost, now, watch)
