@@ -1,5 +1,4 @@
 import c3d
-import ezc3d
 import numpy as np
 import pytest
 
@@ -8,7 +7,7 @@ from tests.sinks.takes import FOLLOWED, frame, person, script, standing, write
 
 
 def read_with_ezc3d(path):
-    motion = ezc3d.c3d(str(path))
+    motion = pytest.importorskip("ezc3d").c3d(str(path))
     point = motion["parameters"]["POINT"]
     assert tuple(point["LABELS"]["value"]) == JOINT_NAMES
     assert (point["RATE"]["value"][0], point["UNITS"]["value"][0]) == (30, "mm")
