@@ -218,11 +218,15 @@ def test_a_damaged_message_costs_only_itself(tmp_path, caplog):
     assert "skipping image 2" in caplog.text
 
 
-def test_a_damaged_video_frame_costs_only_itself(tmp_path, caplog):
+def test_a_video_goes_on_after_a_damaged_frame(tmp_path, caplog):
     formats.write_video(path := tmp_path / "a.avi", CLIP, "png", "gray16be")
     pieces = path.read_bytes().split(b"\x89PNG")
     path.write_bytes(b"\x89PNG".join(pieces[:6]) + b"JUNK" + b"\x89PNG".join(pieces[6:]))
-    assert np.array_equal(read(path, **OPTIONS)[1], np.delete(CLIP.depth, 5, axis=0))
+    _, depth, times = read(path, **OPTIONS)
+    kept = np.rint(np.array(times) * 25).astype(int)
+    # FFmpeg finds frames by the signature that is gone, so it may lose the next one too.
+    assert set(range(20)) - set(kept) in ({5}, {5, 6})
+    assert np.array_equal(depth, CLIP.depth[kept])
     assert "skipping a frame" in caplog.text
 
 
