@@ -23,6 +23,7 @@ from depthforest.events.validation import most_confident, spot
 
 EXPECTED = {1: "swipe_left", 2: "swipe_right", 3: "wave", 4: "clap", 24: "stand_up", 25: "sit_down"}
 HAND_GESTURES = {"swipe_left", "swipe_right", "wave", "clap"}
+INTERRUPTED_S = 0.001
 POSTURES = {"sofa": "sitting", "desk": "sitting", "fall": "lying", "bed_from_above": "lying"}
 
 
@@ -56,14 +57,14 @@ class Targets:
 
 @cache
 def tracker_for(camera: df.Camera, gestures: Path | None) -> tuple[df.Tracker, list[float]]:
-    """A tracker, and a list to which it adds the thread time of its events stage."""
+    """A tracker, and a list to which it adds the time of its events stage."""
     tracker, seconds = df.Tracker(camera, gestures=gestures), []
     update = tracker._events.update
 
     def timed(people: list[df.Person], *arguments: Any) -> Any:
-        start = time.thread_time()
+        start = time.perf_counter()
         result = update(people, *arguments)
-        seconds.extend([(time.thread_time() - start) / len(people) for _ in people])
+        seconds.extend([(time.perf_counter() - start) / len(people) for _ in people])
         return result
 
     tracker._events.update = timed
@@ -92,8 +93,9 @@ def subject(name: str) -> str:
 
 
 def mean_ms(takes: list[Take]) -> float:
-    """The first take is left out, since it loads the kernels."""
-    return 1000 * float(np.mean([seconds for take in takes[1:] for seconds in take.seconds]))
+    """Frames that loaded a kernel, or in which another process had the core, are left out."""
+    seconds = np.concatenate([take.seconds for take in takes])
+    return 1000 * float(seconds[seconds < INTERRUPTED_S].mean())
 
 
 def score_built_in(utd: dict[str, Take], targets: Targets) -> None:

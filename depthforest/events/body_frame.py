@@ -9,17 +9,20 @@ import math
 import numpy as np
 
 from depthforest._numba import kernel
-from depthforest.skeleton import JOINT, JOINT_COUNT, PARENTS, JointState, Person
+from depthforest._numba.casts import i64
+from depthforest.events.state import Record, record
+from depthforest.skeleton import JOINT, JOINT_COUNT, PARENTS, JointState
 
 Vector = tuple[float, float, float]
 
-PELVIS, SPINE, NECK, HEAD = (JOINT[name] for name in ("pelvis", "spine", "neck", "head"))
+# Numba would compile a function again for each plain integer that it is called with.
+PELVIS, SPINE, NECK, HEAD = (i64(JOINT[name]) for name in ("pelvis", "spine", "neck", "head"))
 SHOULDERS, ELBOWS, WRISTS, HANDS, HIPS, KNEES, ANKLES = (
-    (JOINT[f"left_{name}"], JOINT[f"right_{name}"])
+    (i64(JOINT[f"left_{name}"]), i64(JOINT[f"right_{name}"]))
     for name in ("shoulder", "elbow", "wrist", "hand", "hip", "knee", "ankle")
 )
 X, Y, Z, CONFIDENCE = range(4)
-"""The columns of `BodyFrame.joints`."""
+"""The columns of `BODY`'s joints."""
 
 SURE = 0.5
 """The least confidence of a joint that an event may rest on."""
@@ -28,74 +31,52 @@ PELVIS_HEIGHT, ANKLE_HEIGHT, ARM_LENGTH = 0.526, 0.049, 0.351
 _BONE_SHARES = np.zeros(JOINT_COUNT)
 _BONE_SHARES[[SPINE, NECK, HEAD]], _BONE_SHARES[[*KNEES, *ANKLES]] = 1.113, 1.113 / 2
 """Height is 1.113 times the bones from ankle to head, to within 0.5% on the same bodies."""
+_ALL_SHARES = _BONE_SHARES.sum()
 HEIGHT_MEMORY_S, VELOCITY_LAG_S, HEADING_LAG_S = 5.0, 0.1, 0.25
 """Time constants of running means. A slow heading ignores how the chest follows a swinging arm."""
 GAP_S = 0.4
 """Movement is not followed across a longer gap between frames."""
 _NOT_TRACKED = int(JointState.NOT_TRACKED)
 
-_STATE = np.dtype(
-    [
-        *[("height_m", "f8"), ("height_weight_s", "f8")],
-        *[("trunk", "f8", 3), ("velocity", "f8", 3), ("left", "f8", 3)],
-    ]
+BODY = record(
+    joints=(float, (JOINT_COUNT, 4)),  # x, y and z in heights, and confidence. The floor's y is 0.
+    height_m=float,
+    height_weight_s=float,
+    rise=float,  # How fast the trunk moves up, in heights a second.
+    # The rest are in the skeleton's own coordinates.
+    trunk=(float, 3),
+    velocity=(float, 3),
+    facing=(float, 3),
+    left=(float, 3),
 )
 
 
-class BodyFrame:
-    """One person's running measurements. `update` refreshes the attributes."""
-
-    def __init__(self) -> None:
-        self.joints = np.zeros((JOINT_COUNT, 4))
-        """Each joint's x, y and z in heights, and its confidence. y is 0 on the floor."""
-        self.rows: list[list[float]] = []
-        """`joints` as lists, which Python reads far faster."""
-        self.height_m = 0.0
-        self._state = np.zeros(1, _STATE)
-
-    def update(
-        self, person: Person, up: Vector, floor_offset_m: float, elapsed_s: float
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Measure a skeleton whose floor is `up . p + floor_offset_m = 0`.
-
-        Gives the trunk's velocity and the direction of the chest, in the skeleton's coordinates.
-        """
-        vectors = np.empty((2, 3), np.float32)
-        skeleton = person.joints, person.confidence, person.states
-        self.height_m = _measure(
-            *skeleton, *up, floor_offset_m, elapsed_s, self._state, self.joints, vectors
-        )
-        self.rows = self.joints.tolist()
-        return vectors[0], vectors[1]
-
-
 @kernel
-def _measure(
+def measure(
+    state: Record,
     joints: np.ndarray,
     confidence: np.ndarray,
     states: np.ndarray,
-    up_x: float,
-    up_y: float,
-    up_z: float,
+    up: Vector,
     floor_offset_m: float,
     elapsed_s: float,
-    memory: np.ndarray,
-    local: np.ndarray,
-    vectors: np.ndarray,
-) -> float:
-    """Fill `local` and `vectors` (velocity, facing), advance `memory`, and give the height."""
-    state, up, unbroken = memory[0], (up_x, up_y, up_z), elapsed_s < GAP_S
+) -> None:
+    """Advance a `BODY` to a skeleton whose floor is `up . p + floor_offset_m = 0`."""
+    local, unbroken = state.joints, elapsed_s < GAP_S
 
     height_m = trust = 0.0
     for joint in range(1, JOINT_COUNT):
         bone = _between(joints, PARENTS[joint], joint)
         height_m += _BONE_SHARES[joint] * math.sqrt(_dot(bone, bone))
         trust += _BONE_SHARES[joint] * confidence[joint]
-    weight_s = (elapsed_s if unbroken else 1 / 30) * (trust / (5 * 1.113) + 0.01) ** 4
+    weight_s = (elapsed_s if unbroken else 1 / 30) * (trust / _ALL_SHARES + 0.01) ** 4
     state.height_weight_s = min(state.height_weight_s + weight_s, HEIGHT_MEMORY_S)
     state.height_m += (max(height_m, 0.3) - state.height_m) * weight_s / state.height_weight_s
 
-    shoulders, hips = _between(joints, SHOULDERS[1], SHOULDERS[0]), _between(joints, *HIPS[::-1])
+    shoulders, hips = (
+        _between(joints, SHOULDERS[1], SHOULDERS[0]),
+        _between(joints, HIPS[1], HIPS[0]),
+    )
     facing = _unit(_cross(shoulders, _between(joints, PELVIS, NECK)))
     follow = 1 - math.exp(-elapsed_s / VELOCITY_LAG_S)
     turn = 1 - math.exp(-elapsed_s / HEADING_LAG_S)
@@ -105,18 +86,23 @@ def _measure(
         state.velocity[i] = state.velocity[i] + follow * change if unbroken else 0.0
         state.trunk[i] = trunk
         state.left[i] += turn * (shoulders[i] + hips[i] - state.left[i])
-        vectors[0, i], vectors[1, i] = state.velocity[i], facing[i]
+        state.facing[i] = facing[i]
+    state.rise = _dot(_vector(state.velocity), up) / state.height_m
 
-    ahead = _unit(_cross((state.left[0], state.left[1], state.left[2]), up))
+    ahead = _unit(_cross(_vector(state.left), up))
     left = _cross(up, ahead)
-    pelvis_m = _dot((joints[PELVIS, 0] + 0.0, joints[PELVIS, 1] + 0.0, joints[PELVIS, 2] + 0.0), up)
+    pelvis_m = joints[PELVIS, 0] * up[0] + joints[PELVIS, 1] * up[1] + joints[PELVIS, 2] * up[2]
     for joint in range(JOINT_COUNT):
         offset = _between(joints, PELVIS, joint)
         local[joint, X] = _dot(offset, left) / state.height_m
         local[joint, Y] = (_dot(offset, up) + pelvis_m + floor_offset_m) / state.height_m
         local[joint, Z] = _dot(offset, ahead) / state.height_m
         local[joint, CONFIDENCE] = confidence[joint] if states[joint] != _NOT_TRACKED else 0.0
-    return state.height_m
+
+
+@kernel
+def _vector(values: np.ndarray) -> Vector:
+    return values[0], values[1], values[2]
 
 
 @kernel

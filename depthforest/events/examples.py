@@ -1,6 +1,6 @@
 """Examples of a gesture, and the variations of them that a forest learns from.
 
-A movement is an (N, 20, 4) array of `BodyFrame.joints`, `RATE_HZ` frames a second.
+A movement is an (N, 20, 4) array of `BODY`'s joints, `RATE_HZ` frames a second.
 """
 
 import math
@@ -11,8 +11,8 @@ import numpy as np
 
 from depthforest._numba import kernel
 from depthforest.camera import Floor
-from depthforest.events.body_frame import BodyFrame
 from depthforest.events.features import RATE_HZ, SAMPLE_SIZE, STEP, sample
+from depthforest.events.history import History
 from depthforest.skeleton import JOINT_COUNT, MIRRORED_JOINTS, Person
 
 PACE, TURN_DEG, SCALE, SHEAR, SHIFT = 0.2, 8.0, 0.12, 0.05, 0.012
@@ -30,23 +30,23 @@ class Example(NamedTuple):
     times: np.ndarray
     """(N,) rising seconds."""
     joints: np.ndarray
-    """(N, 20, 4) of `BodyFrame.joints`."""
+    """(N, 20, 4) of `BODY`'s joints."""
 
     @classmethod
     def of(
         cls, name: str, source: str, frames: Iterable[tuple[float, list[Person], Floor]]
     ) -> "Example":
         """Follow the person who moves most through each frame's time, people and floor."""
-        bodies: dict[int, tuple[BodyFrame, list[float], list[np.ndarray]]] = {}
+        tracks: dict[int, tuple[History, list[float], list[np.ndarray]]] = {}
         for now, people, floor in frames:
             for person in people:
-                body, times, joints = bodies.setdefault(person.id, (BodyFrame(), [], []))
-                body.update(
-                    person, floor.up, floor.height_m, now - times[-1] if times else math.inf
-                )
+                if person.id not in tracks:
+                    tracks[person.id] = History(person.id, now), [], []
+                history, times, joints = tracks[person.id]
+                history.update(person, floor, True, now, [])
                 times.append(now)
-                joints.append(body.joints.copy())
-        found = [cls(name, source, np.array(t), np.array(j)) for _, t, j in bodies.values()]
+                joints.append(history.joints.copy())
+        found = [cls(name, source, np.array(t), np.array(j)) for _, t, j in tracks.values()]
         nobody = cls(name, source, np.empty(0), np.empty((0, JOINT_COUNT, 4)))
         return max(found, key=lambda e: samples_of(e.movement())[:, -1].sum(), default=nobody)
 

@@ -62,7 +62,7 @@ PATH_LENGTH = FEATURES - 2
 
 @kernel
 def sample(joints: np.ndarray, previous: np.ndarray, out: np.ndarray) -> None:
-    """Fill a sample from `BodyFrame.joints` and the sample before it, which may be `out`."""
+    """Fill a sample from `BODY`'s joints and the sample before it, which may be `out`."""
     squares = sure_squares = 0.0
     for i in range(CHANNELS):
         value = _WEIGHTS[i] * (joints[_JOINTS[i], _COLUMNS[i]] - joints[_ORIGINS[i], _COLUMNS[i]])

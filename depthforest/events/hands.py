@@ -6,9 +6,10 @@ a row, and a swipe is one long, level stroke.
 """
 
 import math
-from collections import deque
-from typing import NamedTuple
 
+import numpy as np
+
+from depthforest._numba import kernel
 from depthforest.events.body_frame import (
     ARM_LENGTH,
     CONFIDENCE,
@@ -16,6 +17,8 @@ from depthforest.events.body_frame import (
     GAP_S,
     HANDS,
     HEAD,
+    NECK,
+    PELVIS,
     SHOULDERS,
     SURE,
     WRISTS,
@@ -23,11 +26,13 @@ from depthforest.events.body_frame import (
     Y,
     Z,
 )
-from depthforest.events.debounce import Debounced
-from depthforest.skeleton import SIDES
+from depthforest.events.state import DEBOUNCED, Record, debounce, flag, record
 
-Rows = list[list[float]]
+HAND_RAISED, HAND_LOWERED, WAVE = map(flag, ("hand_raised", "hand_lowered", "wave"))
+SWIPE_LEFT, SWIPE_RIGHT, PUSH, CLAP = map(flag, ("swipe_left", "swipe_right", "push", "clap"))
 
+UPRIGHT_TRUNK = 0.15
+"""Gestures need the neck this many heights over the pelvis, which is a lean under 60 degrees."""
 WAIST, CHEST = -0.6, -0.45
 """A hanging hand is at -1, and one on a level forearm at -0.5."""
 RAISED, LOWERED, RAISE_HOLD_S = 0.4, 0.0, 0.09
@@ -51,181 +56,192 @@ PUSH_LENGTH, PUSH_S, PUSH_SLOPE, PUSH_REACH = 0.35, 0.5, math.tan(math.radians(3
 """About 20 cm straight ahead, at 0.4 m/s or more, until the arm is nearly straight."""
 REST_S = 0.8
 """After a swipe or a push, the hand's way back is no gesture."""
-CLAP_GAP, CLAP_CLOSING, CLAP_S = 0.25, 0.2, 0.25
-"""The hands' middles are 0.07 apart when the palms touch. They close at 0.5 m/s or more."""
+CLAP_GAP = 0.25
+"""The hands' middles are 0.07 apart when the palms touch."""
+CLAP_SPEED, CLAP_CLOSING = 0.5, 0.08
+"""Clapping hands close by this much more than they would at that speed, 0.3 m/s."""
 CLAP_CROSSED, CLAP_STOPPED = -0.1, 0.3
 """Clapping hands stop closing, to this many arm lengths a second, before they pass each other."""
+PATH_HZ = 70
+"""The most samples that a path keeps of each second."""
+
+SAMPLE = record(time=float, x=float, y=float, z=float)
+"""Where a hand was: arm lengths to the left of, above and ahead of its shoulder."""
+TIME = 3
+HAND = record(
+    raised=DEBOUNCED,
+    here=SAMPLE,  # The last that was sure.
+    followed_at=float,  # When the hand was last sure and above the waist.
+    path=(float, (round(PATH_HZ * SWIPE_S) + 1, 4)),  # X, Y, Z and TIME, newest first.
+    path_length=int,
+    direction=float,  # The stroke's: 1 to the left, -1 to the right, or 0 before the first.
+    start=SAMPLE,  # The stroke's first sample,
+    end=SAMPLE,  # its furthest,
+    moved=SAMPLE,  # and the last that was no pause.
+    wave_strokes=int,
+    waved_at=float,
+    swipe=int,  # The flag of a swipe that is held back while it could be a wave or a lift.
+    is_lift=bool,
+    lifted_from=float,  # The x at which the held swipe began.
+    rest_until=float,
+    doubt_until=float,
+)
+CLAPPING = record(time=float, width=float, widest=float, met_at=float)
+"""`width` is how far the left hand was to the left of the right, and `widest` its fading peak."""
 
 
-class Sample(NamedTuple):
-    """Where a hand was: arm lengths to the left of, above and ahead of its shoulder."""
+@kernel
+def follow_hand(hand: Record, joints: np.ndarray, side: int, now: float) -> int:
+    """Advance the left (0) or right `HAND` to `BODY`'s joints, and give its events' flags."""
+    palm, shoulder, here = HANDS[side], SHOULDERS[side], hand.here
+    if now - hand.followed_at > GAP_S:
+        hand.path_length = hand.swipe = 0
+    confidence = (joints[palm, CONFIDENCE] + joints[WRISTS[side], CONFIDENCE]) / 2
+    if min(confidence, joints[shoulder, CONFIDENCE]) < SURE:
+        return 0
+    x = (joints[palm, X] - joints[shoulder, X]) / ARM_LENGTH
+    y = (joints[palm, Y] - joints[shoulder, Y]) / ARM_LENGTH
+    z = (joints[palm, Z] - joints[shoulder, Z]) / ARM_LENGTH
+    step = math.sqrt((x - here.x) ** 2 + (y - here.y) ** 2 + (z - here.z) ** 2)
+    if now - here.time < GAP_S and step > min(MAX_SPEED * (now - here.time), MAX_STEP):
+        hand.doubt_until, hand.path_length = now + DOUBT_S, 0
+    here.time, here.x, here.y, here.z = now, x, y, z
+    if now < hand.doubt_until:
+        return 0
 
-    time: float
-    x: float
-    y: float
-    z: float
+    events = 0
+    is_over_head = y > RAISED and joints[palm, Y] > joints[HEAD, Y]
+    is_raised = y > LOWERED if hand.raised.value else is_over_head
+    if debounce(hand.raised, int(is_raised), now, RAISE_HOLD_S):
+        events = HAND_RAISED if is_raised else HAND_LOWERED
+    if y > WAIST and joints[NECK, Y] - joints[PELVIS, Y] > UPRIGHT_TRUNK:
+        forearm_up = joints[palm, Y] - joints[ELBOWS[side], Y] > FOREARM_UP * ARM_LENGTH
+        _extend_path(hand)
+        return events | _gesture(hand, forearm_up)
+    hand.path_length = 0
+    return events | _release_swipe(hand)
 
 
-class Hand:
-    """One hand's gestures."""
+@kernel
+def follow_clap(state: Record, left: Record, right: Record, joints: np.ndarray, now: float) -> int:
+    """`CLAP` if the hands have closed from the sides, met, and not passed each other; or 0."""
+    if left.followed_at != now or right.followed_at != now:
+        return 0
+    width, squares = (joints[HANDS[0], X] - joints[HANDS[1], X]) / ARM_LENGTH, 0.0
+    for axis in range(3):
+        squares += (joints[HANDS[0], axis] - joints[HANDS[1], axis]) ** 2
+    elapsed_s, has_met = now - state.time, now - state.met_at < GAP_S
+    is_closing = state.width - width > CLAP_STOPPED * elapsed_s
+    state.time, state.width = now, width
+    state.widest = max(state.widest - CLAP_SPEED * elapsed_s, width) if elapsed_s < GAP_S else width
+    if squares < (CLAP_GAP * ARM_LENGTH) ** 2:
+        _rest(left)  # Hands that are together neither wave nor swipe.
+        _rest(right)
+        if not has_met and state.widest - width > CLAP_CLOSING:
+            state.met_at = now
+    if not has_met or (is_closing and width > CLAP_CROSSED):
+        return 0
+    state.met_at, state.widest = 0.0, width
+    return CLAP if width > CLAP_CROSSED else 0
 
-    def __init__(self, side: int) -> None:
-        self.name = SIDES[side]
-        self.raised = Debounced(False, RAISE_HOLD_S)
-        self.followed_at = -math.inf
-        """When the hand was last sure and above the waist."""
-        self._joints = SHOULDERS[side], ELBOWS[side], WRISTS[side], HANDS[side]
-        self._path: deque[Sample] = deque()
-        """The last `SWIPE_S` seconds."""
-        self._direction = 0.0
-        """The present stroke's: 1 to the left, -1 to the right, or 0 before the first."""
-        self._start = self._end = self._moved = Sample(0.0, 0.0, 0.0, 0.0)
-        """The stroke's first and furthest samples, and the last that was no pause."""
-        self._wave_strokes, self._waved_at = 0, -math.inf
-        self._swipe: str | None = None
-        """A swipe that is held back while it could still become a wave, or be a lift."""
-        self._lifted_from: float | None = None
-        """The x at which the held swipe began, if it may be a lift."""
-        self._last = Sample(-math.inf, 0.0, 0.0, 0.0)
-        self._rest_until = self._doubt_until = -math.inf
 
-    def update(self, rows: Rows, is_upright: bool, now: float) -> list[str]:
-        """Take a frame of `BodyFrame.rows`, and give the types of this hand's events."""
-        shoulder_row, elbow_row, wrist_row, hand_row = self._joints
-        shoulder, hand = rows[shoulder_row], rows[hand_row]
-        if self._path and now - self.followed_at > GAP_S:
-            self._path.clear()
-            self._swipe = None
-        if hand[CONFIDENCE] + rows[wrist_row][CONFIDENCE] < 2 * SURE or shoulder[CONFIDENCE] < SURE:
-            return []
-        x, y = (hand[X] - shoulder[X]) / ARM_LENGTH, (hand[Y] - shoulder[Y]) / ARM_LENGTH
-        sample = Sample(now, x, y, (hand[Z] - shoulder[Z]) / ARM_LENGTH)
-        last, self._last, types = self._last, sample, []
-        elapsed_s, step = now - last.time, math.dist(last[1:], sample[1:])
-        if elapsed_s < GAP_S and step > min(MAX_SPEED * elapsed_s, MAX_STEP):
-            self._doubt_until = now + DOUBT_S
-            self._path.clear()
-        if now < self._doubt_until:
-            return []
-        raised = y > LOWERED if self.raised.value else y > RAISED and hand[Y] > rows[HEAD][Y]
-        if self.raised.update(raised, now):
-            types.append("hand_raised" if raised else "hand_lowered")
-        if y > WAIST and is_upright:
-            forearm_up = hand[Y] - rows[elbow_row][Y] > FOREARM_UP * ARM_LENGTH
-            gesture = self._follow(sample, forearm_up)
-        else:
-            self._path.clear()
-            gesture = self._release_swipe(now)
-        return [*types, gesture] if gesture else types
+@kernel
+def _extend_path(hand: Record) -> None:
+    here, path = hand.here, hand.path
+    hand.followed_at = here.time
+    if not hand.path_length:
+        hand.start = hand.end = hand.moved = here
+        hand.direction, hand.wave_strokes = 0.0, 0
+    elif here.time - path[0, TIME] < 1 / PATH_HZ:
+        return
+    hand.path_length = min(hand.path_length + 1, len(path))
+    for row in range(hand.path_length - 1, 0, -1):
+        for column in range(4):
+            path[row, column] = path[row - 1, column]
+    path[0, X], path[0, Y], path[0, Z], path[0, TIME] = here.x, here.y, here.z, here.time
 
-    def rest(self, now: float) -> None:
-        """Forget the movement so far, and ignore what comes straight after it."""
-        self._swipe, self._wave_strokes, self._rest_until = None, 0, now + REST_S
 
-    def _follow(self, sample: Sample, forearm_up: bool) -> str | None:
-        now, path = sample.time, self._path
-        if not path:
-            self._start = self._end = self._moved = sample
-            self._direction, self._wave_strokes = 0.0, 0
-        self.followed_at = now
-        path.append(sample)
-        while now - path[0].time > SWIPE_S:
-            path.popleft()
+@kernel
+def _gesture(hand: Record, forearm_up: bool) -> int:
+    """The flag of the wave, swipe or push that the hand's newest sample completes, or 0."""
+    here, now = hand.here, hand.here.time
+    if abs(here.x - hand.moved.x) > CREEP:
+        hand.moved = here
+    step = here.x - hand.end.x
+    if step * hand.direction > 0:
+        hand.end = here
+    elif abs(step) > TURN and _turn_makes_wave(hand, forearm_up):
+        return WAVE
+    if now < hand.rest_until or now - hand.waved_at < WAVE_OVER_S:
+        return 0
+    swipe = SWIPE_LEFT if hand.direction > 0 else SWIPE_RIGHT
+    # Only a stroke that goes back beyond where a lift began shows it to have been one.
+    undoes_lift = hand.is_lift and (here.x - hand.lifted_from) * hand.direction > TURN
+    if (not hand.swipe or (swipe != hand.swipe and undoes_lift)) and _is_swipe(hand):
+        hand.swipe, hand.lifted_from = swipe, hand.start.x
+        hand.is_lift = here.y - hand.start.y > LIFT
+    if hand.swipe:
+        wait_s = LIFT_WAIT_S if hand.is_lift else SWIPE_WAIT_S * forearm_up
+        return _release_swipe(hand) if now - hand.moved.time >= wait_s else 0
+    if here.z > PUSH_REACH and _is_push(hand):
+        _rest(hand)
+        return PUSH
+    return 0
 
-        if abs(sample.x - self._moved.x) > CREEP:
-            self._moved = sample
-        step = sample.x - self._end.x
-        if step * self._direction > 0:
-            self._end = sample
-        elif abs(step) > TURN and self._turn(sample, forearm_up):
-            return "wave"
-        if now < self._rest_until or now - self._waved_at < WAVE_OVER_S:
-            return None
-        if self._end is sample and self._may_swipe(sample) and self._is_swipe(sample):
-            self._swipe = "swipe_left" if self._direction > 0 else "swipe_right"
-            self._lifted_from = self._start.x if sample.y - self._start.y > LIFT else None
-        if self._swipe:
-            wait_s = SWIPE_WAIT_S * forearm_up if self._lifted_from is None else LIFT_WAIT_S
-            return self._release_swipe(now) if now - self._moved.time >= wait_s else None
-        if sample.z > PUSH_REACH and self._is_push(sample):
-            self.rest(now)
-            return "push"
-        return None
 
-    def _turn(self, sample: Sample, forearm_up: bool) -> bool:
-        """Begin a new stroke, and say whether the one that has ended makes a wave."""
-        start, end = self._start, self._end
-        is_sideways = abs(end.x - start.x) > max(math.dist(end[2:], start[2:]), WAVE_LENGTH)
-        is_waving = forearm_up and is_sideways and end.time - start.time < WAVE_STROKE_S
-        self._wave_strokes = self._wave_strokes + 1 if is_waving else 0
-        self._direction = math.copysign(1, sample.x - end.x)
-        # After a pause, the stroke begins when the hand moves again.
-        self._start, self._end = end._replace(time=max(end.time, sample.time - GAP_S)), sample
-        if self._wave_strokes < WAVE_STROKES:
-            return False
-        is_new = sample.time - self._waved_at > WAVE_OVER_S
-        self._swipe, self._waved_at = None, sample.time
-        return is_new
-
-    def _may_swipe(self, end: Sample) -> bool:
-        """Only a stroke that goes back beyond where a lift began shows it to have been one."""
-        if not self._swipe:
-            return True
-        turned_back = (self._swipe == "swipe_left") == (self._direction < 0)
-        start = self._lifted_from
-        return turned_back and start is not None and (end.x - start) * self._direction > TURN
-
-    def _is_swipe(self, end: Sample) -> bool:
-        if abs(end.x - self._start.x) < SWIPE_LENGTH or end.y < CHEST:
-            return False
-        for start in reversed(self._path):
-            if start.time < self._rest_until or start.y < CHEST:
-                break
-            if (length := (end.x - start.x) * self._direction) >= SWIPE_LENGTH:
-                return abs(end.y - start.y) < SWIPE_SLOPE * length
+@kernel
+def _turn_makes_wave(hand: Record, forearm_up: bool) -> bool:
+    """Begin a new stroke, and say whether the one that has ended makes a wave."""
+    start, end, now = hand.start, hand.end, hand.here.time
+    length, elsewhere = abs(end.x - start.x), math.hypot(end.y - start.y, end.z - start.z)
+    is_waving = length > max(elsewhere, WAVE_LENGTH) and end.time - start.time < WAVE_STROKE_S
+    hand.wave_strokes = hand.wave_strokes + 1 if is_waving and forearm_up else 0
+    hand.direction = 1.0 if hand.here.x > end.x else -1.0
+    hand.start = end
+    hand.start.time = max(end.time, now - GAP_S)  # A pause is no part of the stroke.
+    hand.end = hand.here
+    if hand.wave_strokes < WAVE_STROKES:
         return False
+    is_new = now - hand.waved_at > WAVE_OVER_S
+    hand.swipe, hand.waved_at = 0, now
+    return is_new
 
-    def _is_push(self, end: Sample) -> bool:
-        for start in reversed(self._path):
-            if end.time - start.time > PUSH_S or start.time < self._rest_until:
-                break
-            if (length := end.z - start.z) >= PUSH_LENGTH:
-                return math.hypot(end.x - start.x, end.y - start.y) < PUSH_SLOPE * length
+
+@kernel
+def _is_swipe(hand: Record) -> bool:
+    here, path = hand.here, hand.path
+    if hand.end.time != here.time or abs(here.x - hand.start.x) < SWIPE_LENGTH:
         return False
+    for row in range(hand.path_length):
+        if path[row, TIME] < max(here.time - SWIPE_S, hand.rest_until) or path[row, Y] < CHEST:
+            break
+        length = (here.x - path[row, X]) * hand.direction
+        if length >= SWIPE_LENGTH:
+            return abs(here.y - path[row, Y]) < SWIPE_SLOPE * length
+    return False
 
-    def _release_swipe(self, now: float) -> str | None:
-        if swipe := self._swipe:
-            self.rest(now)
-        return swipe
+
+@kernel
+def _is_push(hand: Record) -> bool:
+    here, path = hand.here, hand.path
+    for row in range(hand.path_length):
+        if path[row, TIME] < max(here.time - PUSH_S, hand.rest_until):
+            break
+        length = here.z - path[row, Z]
+        if length >= PUSH_LENGTH:
+            return math.hypot(here.x - path[row, X], here.y - path[row, Y]) < PUSH_SLOPE * length
+    return False
 
 
-class Clap:
-    """The hands close from the sides, meet, and do not pass each other."""
+@kernel
+def _release_swipe(hand: Record) -> int:
+    swipe = hand.swipe
+    if swipe:
+        _rest(hand)
+    return swipe
 
-    def __init__(self) -> None:
-        self._widths: deque[tuple[float, float]] = deque()
-        """Times in the last `CLAP_S`, and how far the left hand was to the left of the right."""
-        self._met_at = -math.inf
 
-    def update(self, rows: Rows, left: Hand, right: Hand, now: float) -> bool:
-        if not left.followed_at == right.followed_at == now:
-            return False
-        a, b, widths = rows[HANDS[0]], rows[HANDS[1]], self._widths
-        width = (a[X] - b[X]) / ARM_LENGTH
-        last_time, last_width = widths[-1] if widths else (-math.inf, 0.0)
-        widths.append((now, width))
-        while now - widths[0][0] > CLAP_S:
-            widths.popleft()
-        has_met = now - self._met_at < GAP_S
-        if math.dist(a[:3], b[:3]) < CLAP_GAP * ARM_LENGTH:
-            left.rest(now)  # Hands that are together neither wave nor swipe.
-            right.rest(now)
-            if not has_met and max(earlier for _, earlier in widths) - width > CLAP_CLOSING:
-                self._met_at = now
-        if not has_met or (
-            width > CLAP_CROSSED and last_width - width > CLAP_STOPPED * (now - last_time)
-        ):
-            return False
-        self._met_at = -math.inf
-        widths.clear()
-        return width > CLAP_CROSSED
+@kernel
+def _rest(hand: Record) -> None:
+    """Forget the movement so far, and ignore what comes straight after it."""
+    hand.swipe, hand.wave_strokes, hand.rest_until = 0, 0, hand.here.time + REST_S

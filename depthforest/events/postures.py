@@ -5,6 +5,9 @@ Lengths are shares of the person's height, and speeds are heights a second.
 
 import math
 
+import numpy as np
+
+from depthforest._numba import kernel
 from depthforest.events.body_frame import (
     ANKLE_HEIGHT,
     ANKLES,
@@ -17,12 +20,18 @@ from depthforest.events.body_frame import (
     PELVIS_HEIGHT,
     SPINE,
     SURE,
+    X,
     Y,
     Z,
 )
-from depthforest.events.debounce import Debounced
+from depthforest.events.state import DEBOUNCED, Record, debounce, flag, record
+from depthforest.skeleton import POSTURES
 
-Rows = list[list[float]]
+STANDING, SITTING, LYING, OTHER = (
+    1 + POSTURES.index(name) for name in ("standing", "sitting", "lying", "other")
+)
+"""0 is a posture that is not known yet."""
+SIT_DOWN, STAND_UP, JUMP, FALL = map(flag, ("sit_down", "stand_up", "jump", "fall"))
 
 UPRIGHT, LEVEL = math.cos(math.radians(45)), math.cos(math.radians(60))
 """Cosines of the trunk's tilt from vertical."""
@@ -32,14 +41,11 @@ SEATED_THIGH = math.cos(math.radians(55))
 """The cosine of a thigh's angle from straight down."""
 SEATED_FEET = 0.06
 """Ankles that are this far ahead of the chest cannot carry it, as they do in a squat."""
-LYING_DROP = 0.2
-"""The ankles of someone who bends over are further below the pelvis."""
+LYING_ANKLES, LYING_KNEES = 0.2, 0.16
+"""They are further below the pelvis in someone who bends over, or is on all fours."""
+FLOOR_SLACK = 0.05
+"""Legs that reach further through the floor are not believed."""
 POSTURE_HOLD_S = 0.19
-_CHANGES = {
-    ("standing", "sitting"): "sit_down",
-    ("sitting", "standing"): "stand_up",
-    ("lying", "standing"): "stand_up",
-}
 
 FALL_FROM, FALL_TO, FALL_WITHIN_S, FALL_STAY_S = 0.55, 0.3, 0.7, 0.29
 """The neck drops between these heights and stays down.
@@ -53,110 +59,119 @@ JUMP_LIFT, JUMP_SPEED, JUMP_WITHIN_S = 0.045, 0.5, 0.35
 """A jump of 8 cm leaves the floor at 1.25 m/s, which is 0.7 heights a second."""
 GROUND_LAG_S = 0.5
 
+POSTURE = record(
+    shown=DEBOUNCED,  # From every frame.
+    sure=DEBOUNCED,  # From the frames with a sure trunk.
+    last_rest=int,  # The last sure posture that was not "other".
+    has_ground=bool,
+    ground=float,  # The y of the soles when the person last stood.
+    rising_at=float,
+    is_airborne=bool,
+    high_at=float,
+    dropping_at=float,
+    low_since=float,  # 0 unless a fall is under way.
+)
 
-def classify(rows: Rows, floor_is_known: bool) -> str:
-    """The posture of one frame of `BodyFrame.rows`."""
-    (_, pelvis_y, _, _), (neck_x, neck_y, neck_z, _) = rows[PELVIS], rows[NECK]
-    trunk = (neck_y - pelvis_y) / (math.hypot(neck_x, neck_y - pelvis_y, neck_z) + 1e-9)
-    left, right = rows[ANKLES[0]], rows[ANKLES[1]]
-    drop = pelvis_y - min(left[Y], right[Y])
+
+@kernel
+def follow_posture(
+    state: Record, body: Record, floor_is_known: bool, now: float, elapsed_s: float
+) -> tuple[int, int]:
+    """Advance a `POSTURE`, and give the posture to show and the flags of its events."""
+    joints, events = body.joints, 0
+    posture = classify(joints, floor_is_known)
+    debounce(state.shown, posture, now, POSTURE_HOLD_S)
+    if (
+        joints[PELVIS, CONFIDENCE] + joints[SPINE, CONFIDENCE] + joints[NECK, CONFIDENCE]
+        >= 3 * SURE
+    ):
+        if debounce(state.sure, posture, now, POSTURE_HOLD_S) and posture != OTHER:
+            if posture == SITTING and state.last_rest == STANDING:
+                events = SIT_DOWN
+            elif posture == STANDING and state.last_rest in (SITTING, LYING):
+                events = STAND_UP
+            state.last_rest = posture
+        if posture != LYING and _has_jumped(state, body, posture, now, elapsed_s):
+            events |= JUMP
+        if floor_is_known or state.has_ground:
+            _follow_fall(state, body, 0.0 if floor_is_known else state.ground, now)
+    return state.shown.value or posture, events | confirm_fall(state, now)
+
+
+@kernel
+def confirm_fall(state: Record, now: float) -> int:
+    """`FALL` once, when someone who was seen to drop has not been seen to rise; otherwise 0.
+
+    Ask while they are out of sight too: a body on the floor is easily lost.
+    """
+    if not state.low_since or now - state.low_since < FALL_STAY_S:
+        return 0
+    state.high_at = state.low_since = 0.0
+    return FALL
+
+
+@kernel
+def classify(joints: np.ndarray, floor_is_known: bool) -> int:
+    """The posture in one frame of `BODY`'s joints."""
+    left, right = ANKLES
+    trunk, pelvis_y = _descent(joints, NECK, PELVIS), joints[PELVIS, Y]
+    drop = pelvis_y - min(joints[left, Y], joints[right, Y])
     if trunk < LEVEL:
-        low = drop < LYING_DROP or (floor_is_known and pelvis_y < FLOOR_PELVIS)
-        on_all_fours = drop > 0 and pelvis_y - max(rows[KNEES[0]][Y], rows[KNEES[1]][Y]) > 0.16
-        return "lying" if low and trunk > -LEVEL and not on_all_fours else "other"
+        is_low = drop < LYING_ANKLES or (floor_is_known and pelvis_y < FLOOR_PELVIS)
+        is_kneeling = pelvis_y - max(joints[KNEES[0], Y], joints[KNEES[1], Y]) > LYING_KNEES
+        return LYING if is_low and trunk > -LEVEL and not is_kneeling else OTHER
 
-    legs_are_sure = max(left[CONFIDENCE], right[CONFIDENCE]) >= SURE
-    # Hidden legs are only a guess, so then the floor says how high the pelvis is.
-    pelvis = pelvis_y if floor_is_known and not legs_are_sure else drop + ANKLE_HEIGHT
-    if floor_is_known:
-        pelvis = min(pelvis, pelvis_y + 0.05)
-    if pelvis > STANDING_PELVIS and trunk > UPRIGHT and not legs_are_sure:
-        return "standing"
-    thighs = max(_descent(rows[HIPS[0]], rows[KNEES[0]]), _descent(rows[HIPS[1]], rows[KNEES[1]]))
-    if pelvis > STANDING_PELVIS and thighs > SEATED_THIGH:
-        return "standing" if trunk > UPRIGHT else "other"
+    legs_are_sure = max(joints[left, CONFIDENCE], joints[right, CONFIDENCE]) >= SURE
+    pelvis = drop + ANKLE_HEIGHT
+    if floor_is_known:  # Hidden legs are only a guess, so then the floor says how high it is.
+        pelvis = min(pelvis, pelvis_y + FLOOR_SLACK) if legs_are_sure else pelvis_y
+    thighs = max(_descent(joints, HIPS[0], KNEES[0]), _descent(joints, HIPS[1], KNEES[1]))
+    if pelvis > STANDING_PELVIS and (thighs > SEATED_THIGH or not legs_are_sure):
+        return STANDING if trunk > UPRIGHT else OTHER
     if pelvis < FLOOR_PELVIS or (pelvis < SEATED_PELVIS and not legs_are_sure):
-        return "sitting"
-    feet = (left[Z] + right[Z]) / 2 - rows[SPINE][Z]
-    return "sitting" if thighs < SEATED_THIGH and feet > SEATED_FEET else "other"
+        return SITTING
+    feet = (joints[left, Z] + joints[right, Z]) / 2 - joints[SPINE, Z]
+    return SITTING if thighs < SEATED_THIGH and feet > SEATED_FEET else OTHER
 
 
-def _descent(start: list[float], end: list[float]) -> float:
-    """The cosine of a bone's angle from straight down."""
-    drop = start[1] - end[1]
-    return drop / (math.hypot(start[0] - end[0], drop, start[2] - end[2]) + 1e-9)
+@kernel
+def _descent(joints: np.ndarray, start: int, end: int) -> float:
+    """The cosine of the angle between straight down and the line from one joint to another."""
+    x, z = joints[start, X] - joints[end, X], joints[start, Z] - joints[end, Z]
+    drop = joints[start, Y] - joints[end, Y]
+    return drop / (math.sqrt(x * x + drop * drop + z * z) + 1e-9)
 
 
-class Posture:
-    """One person's posture over time."""
+@kernel
+def _has_jumped(state: Record, body: Record, posture: int, now: float, elapsed_s: float) -> bool:
+    """Both feet and the pelvis are above where they stand, just after a fast rise."""
+    joints, (left, right) = body.joints, ANKLES
+    if min(joints[left, CONFIDENCE], joints[right, CONFIDENCE]) < SURE:
+        return False
+    soles = min(joints[left, Y], joints[right, Y]) - ANKLE_HEIGHT
+    if not state.has_ground or elapsed_s > GAP_S:
+        state.ground, state.has_ground = soles, True
+    if body.rise > JUMP_SPEED:
+        state.rising_at = now
+    lift = min(soles, joints[PELVIS, Y] - PELVIS_HEIGHT) - state.ground
+    is_taking_off = now - state.rising_at < JUMP_WITHIN_S
+    if posture == STANDING and not is_taking_off:
+        state.ground += (soles - state.ground) * (1 - math.exp(-elapsed_s / GROUND_LAG_S))
+    if state.is_airborne:
+        state.is_airborne = lift > JUMP_LIFT / 2
+        return False
+    state.is_airborne = is_taking_off and lift > JUMP_LIFT
+    return state.is_airborne
 
-    def __init__(self) -> None:
-        self.name = ""
-        self._shown, self._sure = Debounced("", POSTURE_HOLD_S), Debounced("", POSTURE_HOLD_S)
-        """From every frame, and from those with a sure trunk."""
-        self._last_rest = ""
-        """The last sure posture that was not "other"."""
-        self._ground: float | None = None
-        """The y of the soles when the person last stood."""
-        self._high_at = self._dropping_at = self._rising_at = -math.inf
-        self._low_since, self._airborne = math.inf, False
 
-    def update(
-        self, rows: Rows, floor_is_known: bool, rise: float, now: float, elapsed_s: float
-    ) -> list[str]:
-        """Take a frame in which the trunk moves up at `rise`, and give the types of its events."""
-        posture, types = classify(rows, floor_is_known), []
-        self._shown.update(posture, now)
-        self.name = self._shown.value or posture
-        if rows[PELVIS][CONFIDENCE] + rows[SPINE][CONFIDENCE] + rows[NECK][CONFIDENCE] >= 3 * SURE:
-            if self._sure.update(posture, now) and posture != "other":
-                if change := _CHANGES.get((self._last_rest, posture)):
-                    types.append(change)
-                self._last_rest = posture
-            if self._jumped(rows, posture, rise, now, elapsed_s):
-                types.append("jump")
-            self._follow_fall(rows, 0.0 if floor_is_known else self._ground, rise, now)
-        return [*types, "fall"] if self.has_fallen(now) else types
-
-    def has_fallen(self, now: float) -> bool:
-        """True once, when someone who was seen to drop has not been seen to rise.
-
-        Ask while they are out of sight too: a body on the floor is easily lost.
-        """
-        if now - self._low_since < FALL_STAY_S:
-            return False
-        self._high_at, self._low_since = -math.inf, math.inf
-        return True
-
-    def _jumped(self, rows: Rows, posture: str, rise: float, now: float, elapsed_s: float) -> bool:
-        """Both feet and the pelvis are above where they stand, just after a fast rise."""
-        left, right = rows[ANKLES[0]], rows[ANKLES[1]]
-        if min(left[CONFIDENCE], right[CONFIDENCE]) < SURE or self.name == "lying":
-            return False
-        soles = min(left[Y], right[Y]) - ANKLE_HEIGHT
-        if self._ground is None or elapsed_s > GAP_S:
-            self._ground = soles
-        if rise > JUMP_SPEED:
-            self._rising_at = now
-        lift = min(soles, rows[PELVIS][Y] - PELVIS_HEIGHT) - self._ground
-        taking_off = now - self._rising_at < JUMP_WITHIN_S
-        if posture == "standing" and not taking_off:
-            self._ground += (soles - self._ground) * (1 - math.exp(-elapsed_s / GROUND_LAG_S))
-        if self._airborne:
-            self._airborne = lift > JUMP_LIFT / 2
-            return False
-        self._airborne = taking_off and lift > JUMP_LIFT
-        return self._airborne
-
-    def _follow_fall(self, rows: Rows, ground: float | None, rise: float, now: float) -> None:
-        if ground is None:
-            return
-        if rise < -FALL_SPEED:
-            self._dropping_at = now
-        neck = rows[NECK][Y] - ground
-        if neck > FALL_FROM:
-            self._high_at = now
-        if max(neck, rows[PELVIS][Y] - ground) > FALL_TO:
-            self._low_since = math.inf
-        elif now - min(self._high_at, self._dropping_at) < FALL_WITHIN_S:
-            self._low_since = min(self._low_since, now)
+@kernel
+def _follow_fall(state: Record, body: Record, ground: float, now: float) -> None:
+    neck, pelvis = body.joints[NECK, Y] - ground, body.joints[PELVIS, Y] - ground
+    if body.rise < -FALL_SPEED:
+        state.dropping_at = now
+    if neck > FALL_FROM:
+        state.high_at = now
+    if max(neck, pelvis) > FALL_TO:
+        state.low_since = 0.0
+    elif not state.low_since and now - min(state.high_at, state.dropping_at) < FALL_WITHIN_S:
+        state.low_since = now

@@ -39,7 +39,7 @@ class Spotter:
         self._seen_at = -math.inf
 
     def update(self, joints: np.ndarray, now: float) -> tuple[str, float] | None:
-        """Take a frame's `BodyFrame.joints`, and give a finished gesture's name and confidence."""
+        """Take a frame's `BODY`'s joints, and give a finished gesture's name and confidence."""
         if now - self._seen_at > GAP_S:
             self._restart(joints, now)
         found = None

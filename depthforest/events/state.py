@@ -1,0 +1,45 @@
+"""What the kernels of this package share: records of state, flags of events, and debouncing."""
+
+from typing import Any
+
+import numpy as np
+
+from depthforest._numba import kernel
+from depthforest.skeleton import EVENT_TYPES
+
+Record = Any
+"""An element of an array whose dtype came from `record`."""
+
+
+def record(**fields: Any) -> np.dtype:
+    """A structured dtype whose fields are attributes, with the JIT on or off. All begin as 0.
+
+    Times in a record count from `START_S` before the person came, so 0 is "long ago".
+    """
+    return np.dtype((np.record, list(fields.items())), align=True)
+
+
+START_S = 100.0
+
+
+def flag(event_type: str) -> int:
+    """The bit by which kernels report an event."""
+    return 1 << EVENT_TYPES.index(event_type)
+
+
+def types_of(flags: int) -> list[str]:
+    return [name for bit, name in enumerate(EVENT_TYPES) if flags >> bit & 1]
+
+
+DEBOUNCED = record(value=int, candidate=int, since=float)
+
+
+@kernel
+def debounce(state: Record, value: int, now: float, hold_s: float) -> bool:
+    """Take a reading, and say whether it has just lasted long enough to become `state.value`."""
+    if value != state.candidate:
+        state.candidate, state.since = value, now
+    elif value != state.value and now - state.since >= hold_s:
+        state.value = value
+        return True
+    return False
