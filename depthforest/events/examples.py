@@ -18,6 +18,8 @@ from depthforest.skeleton import JOINT_COUNT, MIRRORED_JOINTS, Person
 PACE, TURN_DEG, SCALE, SHEAR, SHIFT = 0.2, 8.0, 0.12, 0.05, 0.012
 """Standard deviations of the variations: of the logarithms of speed and size, and of a joint's
 place in heights."""
+MAX_JITTER = 0.015
+"""A recording's quietest steps are taken for jitter, up to this many heights."""
 DETOUR = 0.12
 """The standard deviation, in heights, of a joint's way off its path in a decoy."""
 
@@ -54,7 +56,9 @@ class Example(NamedTuple):
         """The joints at `RATE_HZ`, without the stillness at either end."""
         times = np.arange(self.times[0], self.times[-1] + 1e-6, 1 / RATE_HZ)
         joints = frames_at(self.joints, np.interp(times, self.times, range(len(self.times))))
-        path = np.cumsum(samples_of(joints)[:, STEP])
+        steps = samples_of(joints)[:, STEP]
+        jitter = min(3 * float(np.quantile(steps, 0.2)), MAX_JITTER)
+        path = np.cumsum(np.maximum(steps - jitter, 0))
         first, last = np.searchsorted(path, np.array([0.02, 0.98]) * path[-1])
         return joints[max(first - 2, 0) : last + 2]
 

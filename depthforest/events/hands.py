@@ -210,7 +210,7 @@ def _turn_makes_wave(hand: Record, forearm_up: bool) -> bool:
 @kernel
 def _is_swipe(hand: Record) -> bool:
     here, path = hand.here, hand.path
-    if hand.end.time != here.time or abs(here.x - hand.start.x) < SWIPE_LENGTH:
+    if hand.end.time != here.time:
         return False
     for row in range(hand.path_length):
         if path[row, TIME] < max(here.time - SWIPE_S, hand.rest_until) or path[row, Y] < CHEST:

@@ -37,6 +37,8 @@ class Spotter:
         self._model = model
         self._samples = np.zeros((model.windows.max(), SAMPLE_SIZE), np.float32)
         self._seen_at = -math.inf
+        self._least_confidence = (len(model.names) + 1) ** -0.5
+        """The geometric mean of chance and certainty: more gestures share the votes more thinly."""
 
     def update(self, joints: np.ndarray, now: float) -> tuple[str, float] | None:
         """Take a frame's `BODY`'s joints, and give a finished gesture's name and confidence."""
@@ -82,11 +84,14 @@ class Spotter:
         patience = 1 if self._best > CLEAR_VOTES else PATIENCE
         if self._waited < patience and self._samples[-1, STEP] > STILL:
             return None
-        last, self._last = self._last, _Report(int(self._tally.argmax()), self._best, self._count)
+        report = _Report(int(self._tally.argmax()), self._best, self._count)
         self._forget_votes()
-        if self._last.label == last.label and self._count - last.count < self._model.windows[0] / 2:
+        if report.confidence < self._least_confidence:
             return None
-        return self._model.names[self._last.label], round(self._last.confidence, 3)
+        last, self._last = self._last, report
+        if report.label == last.label and report.count - last.count < self._model.windows[0] / 2:
+            return None
+        return self._model.names[report.label], round(report.confidence, 3)
 
 
 @kernel
