@@ -80,9 +80,10 @@ class _Movie:
         self._container = av.open(self._file, "w", container, container_options=options)
         # MPEG-4 stores the rate as a fraction of two 16-bit numbers.
         rate = 1 / Fraction(1 / min(fps, 1000)).limit_denominator(60_000)
-        self._stream: Any = self._container.add_stream(codec, rate, _CONSTANT_QUALITY)
-        self._stream.pix_fmt, self._stream.thread_count = pixels, 1
-        self._to_frame = av.VideoFrame.from_ndarray
+        self._stream: Any = self._container.add_stream(
+            codec, rate, _CONSTANT_QUALITY, pix_fmt=pixels, thread_count=1
+        )
+        self._to_frame: Any = av.VideoFrame.from_ndarray
         self._last: Any = None
         self._count = 0
 

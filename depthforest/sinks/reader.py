@@ -227,7 +227,7 @@ def _read_npz(path: Path) -> Iterator[Record]:
     if arrays["joint_names"].tolist() != list(JOINT_NAMES):
         raise ValueError("it has other joints")
     facts = {name: arrays[name].item() for name in _FILE_FIELDS}
-    records = [facts | {"time": time, "people": []} for time in arrays["time"]]
+    records: list[Record] = [facts | {"time": time, "people": []} for time in arrays["time"]]
     if "floor_up" in arrays:
         floors = zip(records, arrays["floor_up"], arrays["floor_height"], strict=False)
         for record, up, height in floors:
