@@ -97,7 +97,7 @@ def _key(name: str) -> str:
         suffixes = " ".join(key for key in _KINDS if key.startswith("."))
         raise DepthforestError(
             f"no output format goes by {name!r}; end a file name in one of {suffixes}, "
-            "or give -, ws://HOST:PORT, osc://HOST:PORT or vmc://HOST:PORT"
+            "or give -, ws://HOST:PORT, osc://HOST:PORT, vmc://HOST:PORT or ros2://"
         )
     return key
 
