@@ -19,7 +19,9 @@ NAME = '<img src=x onerror="document.title=1"> & 門'
 def serve(start, *arguments):
     """The budget of one frame a second keeps the tracker at full effort on a busy computer."""
     port = free_port()
-    process = start(*arguments, "--loop", "--fps", 1, "--web-address", f"127.0.0.1:{port}")
+    process = start(
+        *arguments, "--loop", "--rate", 5, "--fps", 1, "--web-address", f"127.0.0.1:{port}"
+    )
     lines = iter(process.stderr.readline, "")
     assert f"http://127.0.0.1:{port}" in next(line for line in lines if "set-up page" in line)
     return process, port

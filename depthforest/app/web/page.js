@@ -145,7 +145,7 @@ for (const button of kindButtons) {
   button.onclick = () => plan.begin(plan.draft?.kind === kind ? null : kind);
 }
 byId("save").onclick = save;
-onkeydown = ({ key }) => key === "Escape" && plan.begin(null);
+addEventListener("keydown", ({ key }) => key === "Escape" && plan.begin(null));
 onbeforeunload = (event) => void (byId("save").disabled || event.preventDefault());
 onresize = () => plan.draw();
 connect();
