@@ -1,1 +1,1 @@
-"""One person over time: the filter, and the rotations of their bones."""
+"""One person over time: a kinematic body fitted to their joints, live or with hindsight."""

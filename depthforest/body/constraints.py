@@ -9,12 +9,11 @@ import math
 import numpy as np
 
 from depthforest._numba import kernel
-from depthforest.body.vectors import Vector, cross, dot, minus, norm, plus, put, row, unit
+from depthforest.body.joints import LEFT_HIP, NECK, PELVIS, RIGHT_HIP, SPINE
+from depthforest.body.vectors import Vector, cross, dot, minus, norm, plus, put, row, times, unit
 from depthforest.skeleton import JOINT, JOINT_COUNT, JOINT_NAMES, PARENTS, SIDES
 
 ROUNDS = 12
-PELVIS, SPINE, NECK = JOINT["pelvis"], JOINT["spine"], JOINT["neck"]
-LEFT_HIP, RIGHT_HIP = JOINT["left_hip"], JOINT["right_hip"]
 
 _BEND_LIMITS_DEG = {
     ("pelvis", "spine", "neck"): (0, 50),
@@ -37,7 +36,9 @@ LIMIT_JOINTS = np.array(list(_LIMITS))
 LIMIT_COSINES = np.cos(np.radians(list(_LIMITS.values())))
 
 _KINDS = [name.rpartition("_")[2] for name in JOINT_NAMES]
-ARM_JOINTS = np.flatnonzero(np.isin(_KINDS, ("elbow", "wrist", "hand")))
+_ELBOWS = np.array([JOINT["left_elbow"], JOINT["right_elbow"]])
+ARM_POINTS = (_ELBOWS[:, None, None] + [(0, 0), (0, 1), (1, 1), (2, 2)]).reshape(-1, 2)
+"""Each is midway between two joints: the elbow, the forearm's middle, the wrist and the hand."""
 CLEARANCE_M = np.array([0.05 if kind == "ankle" else 0.02 for kind in _KINDS])
 """The least height of each joint above the floor."""
 TRUNK_RADIUS = 0.2
@@ -125,9 +126,12 @@ def _clear_trunk(joints: np.ndarray, radius: float) -> None:
     for bone in range(SPINE, NECK + 1):
         start = row(joints, bone - 1)
         axis = minus(row(joints, bone), start)
-        for joint in ARM_JOINTS:
-            offset = minus(row(joints, joint), start)
+        for point in range(len(ARM_POINTS)):
+            a, b = ARM_POINTS[point, 0], ARM_POINTS[point, 1]
+            offset = minus(times(plus(row(joints, a), row(joints, b), 1.0), 0.5), start)
             along = min(max(dot(offset, axis) / (dot(axis, axis) + 1e-9), 0.0), 1.0)
             outward = plus(offset, axis, -along)
             if dot(outward, outward) < radius**2:
-                put(joints, joint, plus(row(joints, joint), unit(outward), radius - norm(outward)))
+                for joint in range(a, b + 1):
+                    moved = plus(row(joints, joint), unit(outward), radius - norm(outward))
+                    put(joints, joint, moved)

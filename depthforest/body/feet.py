@@ -5,12 +5,13 @@ import math
 import numpy as np
 
 from depthforest._numba import kernel
+from depthforest.body.joints import LEFT_ANKLE, RIGHT_ANKLE
 from depthforest.body.vectors import Vector, dot, minus, norm, plus, put, row, times
-from depthforest.skeleton import JOINT, JOINT_COUNT
+from depthforest.skeleton import JOINT_COUNT
 
-ANKLES = np.array([JOINT["left_ankle"], JOINT["right_ankle"]])
+ANKLES = np.array([LEFT_ANKLE, RIGHT_ANKLE])
 PLANTED_BELOW_M = 0.16
-"""The greatest height of a planted ankle. With no floor, the lowest joint stands in for one."""
+"""The greatest height of a planted ankle. With no ground, the lowest joint stands in for it."""
 HOLD_M = 0.04
 """A planted ankle is held while it is measured within this distance, and let go beyond it."""
 GRIP_S = 0.15

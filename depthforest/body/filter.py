@@ -5,8 +5,10 @@ The gain follows the running mean of the residual and the speed, much as the One
 joint is averaged over seconds and a moving one is followed at once.
 
 A residual outside the gate is an outlier, and its pull fades with its size. The gate widens for
-as long as the measurements stay outside it, so a jump that lasts is accepted. The constants were
-chosen on rendered validation takes at 15 and 30 frames a second.
+as long as the measurements stay outside it, so a jump that lasts is accepted. A doubtful joint
+is expected to move with its parent, which carries a hidden limb along with the body.
+
+The constants were chosen on rendered validation takes at 15 and 30 frames a second.
 """
 
 import math
@@ -97,11 +99,13 @@ def _update(
     usual = 1e-3
     for joint in range(JOINT_COUNT):
         usual += confidence[joint] / JOINT_COUNT
-    corrections = np.zeros((JOINT_COUNT, 3))
+    corrections, steps = np.zeros((JOINT_COUNT, 3)), np.zeros((JOINT_COUNT, 3))
     for joint in range(JOINT_COUNT):
         parent = max(PARENTS[joint], 0)
         velocity = times(row(velocities, joint), coast)
-        predicted = plus(row(positions, joint), velocity, seconds)
+        sureness = min(confidence[joint] / usual + 1e-3, 1.0)
+        step = plus(times(velocity, sureness * seconds), row(steps, parent), 1 - sureness)
+        predicted = plus(row(positions, joint), step, 1.0)
         residual = minus(row(joints, joint), predicted)
         distance = norm(residual) + 1e-9
 
@@ -109,7 +113,7 @@ def _update(
         gate += GATE_SPREAD * spreads[joint] + norm(row(corrections, parent))
         strain = norm(minus(row(joints, joint), row(joints, parent))) - lengths[joint]
         gate /= 1 + (strain / STRAIN_M) ** 2
-        gate *= math.sqrt(math.sqrt(min(confidence[joint] / usual + 1e-3, 1.0)))
+        gate *= math.sqrt(math.sqrt(sureness))
         inlier = 1 / (1 + (distance / gate) ** 4)
         weight = 1 / (1 + (distance / (gate + GATE_OPENS_M_S * rejected_s[joint])) ** 4)
         weights[joint] = weight = min(weight, inlier + CATCH_UP_M_S * seconds / distance)
@@ -119,11 +123,13 @@ def _update(
         drift = plus(times(row(drifts, joint), 1 - drift_gain), residual, drift_gain * weight)
         put(drifts, joint, drift)
         variance = NOISE_M**2 + (DOUBT_M * usual * (1 - confidence[joint])) ** 2
-        movement = norm(plus(drift, velocity, SPEED_S)) ** 2 / variance
+        movement = (norm(drift) + SPEED_S * norm(velocity)) ** 2 / variance
         gain = 1 - math.exp(-2 * math.pi * (REST_HZ + MOVING_HZ * movement**2) * seconds)
 
         ride = times(row(corrections, parent), RIDE * (1 - weight))
         correction = plus(ride, residual, weight * max(gain, least_gain))
         put(corrections, joint, correction)
+        put(steps, joint, plus(step, correction, 1.0))
         put(positions, joint, plus(predicted, correction, 1.0))
-        put(velocities, joint, plus(velocity, residual, velocity_gain * gain**2 * inlier / seconds))
+        learning = velocity_gain * gain**2 * inlier * sureness / seconds
+        put(velocities, joint, plus(velocity, residual, learning))

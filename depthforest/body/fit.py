@@ -12,6 +12,7 @@ from depthforest.body.filter import JointFilter
 from depthforest.body.ground import Ground
 from depthforest.body.lengths import BoneLengths
 from depthforest.body.rotations import BoneRotations
+from depthforest.body.trunk import TrunkTurn
 from depthforest.camera import Floor
 from depthforest.skeleton import JOINT_COUNT
 
@@ -46,7 +47,7 @@ class BodyFit:
     def restart(self) -> None:
         """Forget the motion and keep the bone lengths: the next pose is unrelated to the last."""
         self._filter: JointFilter | None = None
-        self._ground, self._feet = Ground(), FootLock()
+        self._ground, self._feet, self._trunk = Ground(), FootLock(), TrunkTurn()
         self._rotations, self._confidence = BoneRotations(), RunningConfidence()
         self._mobility = np.ones(JOINT_COUNT)
 
@@ -79,10 +80,11 @@ class BodyFit:
         self._mobility = keep * self._mobility + (1 - keep) * mobility_of(trust)
         body, mobility = self._filter.positions.copy(), self._mobility.copy()
         self._feet.update(body, mobility, up, height_m, seconds)
+        self._trunk.limit(body, seconds)
         constrain(body, mobility, self.lengths_m, up, height_m)
 
         confidence = self._confidence.update(confidence, measured, body, seconds)
-        return FittedBody(body, confidence, self._rotations.update(body, seconds))
+        return FittedBody(body.copy(), confidence, self._rotations.update(body, seconds))
 
 
 def mobility_of(confidence: np.ndarray) -> np.ndarray:

@@ -5,12 +5,14 @@ import math
 import numpy as np
 
 from depthforest._numba import kernel
-from depthforest.body.constraints import CLEARANCE_M, NECK, PELVIS, SPINE
+from depthforest.body.constraints import CLEARANCE_M
+from depthforest.body.joints import LEFT_ANKLE, NECK, PELVIS, RIGHT_ANKLE, SPINE
 from depthforest.body.vectors import Vector, dot, minus, norm, plus, put, row, times, unit
 from depthforest.camera import Floor
-from depthforest.skeleton import JOINT, JOINT_COUNT
+from depthforest.skeleton import JOINT_COUNT
 
-LEFT_ANKLE, RIGHT_ANKLE = JOINT["left_ankle"], JOINT["right_ankle"]
+UP, POINT = np.arange(2)
+"""The rows of a learned ground's state."""
 WRONG_FLOOR_M = 0.25
 """A floor is ignored while a joint that is seen and sure lies this far under it, as on stairs."""
 SURE = 0.85
@@ -65,7 +67,7 @@ def _learn(
     seconds: float,
 ) -> tuple[Vector, float]:
     """`state` holds up and a point on the ground, or zeros until the person has stood straight."""
-    up, point = row(state, 0), row(state, 1)
+    up, point = row(state, UP), row(state, POINT)
     pelvis = row(joints, PELVIS)
     ankles, sure = (0.0, 0.0, 0.0), True
     for ankle in (LEFT_ANKLE, RIGHT_ANKLE):
@@ -86,8 +88,8 @@ def _learn(
                 rise = min(rise, dot(minus(row(joints, joint), point), up) - CLEARANCE_M[joint])
         below = dot(minus(point, pelvis), up) + min(rise, gain * rise)
         point = plus(pelvis, up, below)
-    put(state, 0, up)
-    put(state, 1, point)
+    put(state, UP, up)
+    put(state, POINT, point)
     walked = minus(pelvis, point)
     height_m = SLOPE * norm(plus(walked, up, -dot(walked, up))) - dot(point, up)
     return up, math.inf if _is_under(joints, trust, seen, up, height_m) else height_m

@@ -9,16 +9,16 @@ from depthforest.skeleton import JOINT_COUNT, MIRRORED_JOINTS, PARENTS
 _SIDE_M = [0.192, 0.263, 0.236, 0.090, 0.112, 0.374, 0.437, 0.152]
 USUAL_M = np.array([0.0, 0.249, 0.265, 0.180, *_SIDE_M, *_SIDE_M])
 """From each joint to its parent: the mean of rendered bodies."""
-PRIOR_FRAMES = 0.3
-"""The usual proportions, at the person's own size, weigh as much as this many sure frames."""
-MEMORY_FRAMES = 600.0
-TOLERANCE = 0.1
-"""A measurement that is this share away from the estimate has half the weight."""
-SETTLING_FRAMES = 40.0
+PRIOR_SAMPLES = 0.3
+"""The usual proportions, at the person's own size, weigh as much as this many sure measurements."""
+MEMORY_SAMPLES = 600.0
+TOLERANCE, TOLERANCE_M = 0.06, 0.02
+"""A measurement that is this share plus this distance from the mean has half the weight."""
+SETTLING_SAMPLES = 40.0
+"""The lengths in use follow the estimates ever more slowly until they rest on this many samples."""
 CREEP_PER_S = 0.008
-"""After that many sure frames, a length in use changes by no more than this share a second..."""
 SLACK = 0.04
-"""...unless the estimate has moved away from it by more than this share."""
+"""From then on a length changes by the first share a second, or faster if off by the second."""
 
 
 class BoneLengths:
@@ -48,19 +48,22 @@ def _update(
         measured = norm(minus(row(joints, joint), row(joints, parent)))
         measured = min(max(measured, 0.3 * USUAL_M[joint]), 1.6 * USUAL_M[joint])
         weight = (confidence[joint] * confidence[parent]) ** 2 + 1e-6
-        tolerance = TOLERANCE * (1 + 3 / (weights[joint] + 0.1))
-        weight /= 1 + ((measured / means[joint] - 1) / tolerance) ** 2
-        weights[joint] = weights[twin] = min(weights[joint] + weight, MEMORY_FRAMES)
-        means[joint] += (measured - means[joint]) * weight / weights[joint]
+        tolerance = TOLERANCE * means[joint] + TOLERANCE_M
+        tolerance *= 1 + 3 / (weights[joint] + 0.1)  # It is wide until the mean is known.
+        inlier = 1 / (1 + ((measured - means[joint]) / tolerance) ** 2)
+        # An outlier takes weight from the mean, so a wrong start is outvoted and learned afresh.
+        kept = min(max(weights[joint] - weight * (1 - inlier), 0.0), MEMORY_SAMPLES)
+        weights[joint] = weights[twin] = kept + weight * inlier
+        means[joint] += (measured - means[joint]) * weight * inlier / weights[joint]
         means[twin] = means[joint]
         sizes += weights[joint] * means[joint]
         total += weights[joint] * USUAL_M[joint]
 
     for joint in range(1, JOINT_COUNT):
-        frames = weights[joint]
+        samples = weights[joint]
         usual = USUAL_M[joint] * sizes / total
-        estimate = usual + (means[joint] - usual) * frames / (frames + PRIOR_FRAMES)
+        estimate = usual + (means[joint] - usual) * samples / (samples + PRIOR_SAMPLES)
         error = estimate - lengths[joint]
-        limit = abs(error) * max(1 - frames / SETTLING_FRAMES, 0.0)
+        limit = abs(error) * max(1 - (samples - 2) / SETTLING_SAMPLES, 0.0)
         limit += (CREEP_PER_S * estimate + max(abs(error) - SLACK * estimate, 0.0)) * seconds
         lengths[joint] += min(max(error, -limit), limit)

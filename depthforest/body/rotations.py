@@ -10,16 +10,25 @@ import math
 import numpy as np
 
 from depthforest._numba import kernel
+from depthforest.body.joints import (
+    HEAD,
+    LEFT_HIP,
+    LEFT_SHOULDER,
+    PELVIS,
+    RIGHT_HIP,
+    RIGHT_SHOULDER,
+    SPINE,
+)
 from depthforest.body.vectors import Vector, cross, dot, minus, norm, plus, put, row, times, unit
-from depthforest.skeleton import JOINT, JOINT_COUNT, JOINT_NAMES, PARENTS, REST_POSE
+from depthforest.skeleton import JOINT_COUNT, JOINT_NAMES, PARENTS, REST_POSE
 
-PELVIS, SPINE, HEAD = JOINT["pelvis"], JOINT["spine"], JOINT["head"]
-LEFT_SHOULDER, RIGHT_SHOULDER = JOINT["left_shoulder"], JOINT["right_shoulder"]
-LEFT_HIP, RIGHT_HIP = JOINT["left_hip"], JOINT["right_hip"]
 STRAIGHT, BENT = 0.2, 0.5
 """Sines of a limb's bend between which its twist passes from the torso's to the hinge's."""
 MAX_TWIST_RAD_S, MAX_TWIST_RAD = math.radians(600), math.radians(45)
-"""The fastest that a bone twists, and the most in one frame however long that is."""
+"""The fastest that a limb twists, and the most in one frame however long that is.
+
+The trunk's twist shows in the joints, so it follows them exactly, and `TrunkTurn` limits it there.
+"""
 
 _IS_END = np.array([name.endswith(("head", "hand", "foot")) for name in JOINT_NAMES])
 BONE_STARTS = np.where(_IS_END, PARENTS, np.arange(JOINT_COUNT))
@@ -54,7 +63,7 @@ class BoneRotations:
 
 @kernel
 def _follow_bones(joints: np.ndarray, bones: np.ndarray, across: np.ndarray, limit: float) -> None:
-    """Update each bone's direction and twist. The twist changes by `limit` radians at most."""
+    """Update each bone's direction and twist. A limb twists by `limit` radians at most."""
     for joint in range(JOINT_COUNT):
         start, parent = BONE_STARTS[joint], PARENTS[joint]
         bone = unit(minus(row(joints, start + 1), row(joints, start)))
@@ -79,7 +88,7 @@ def _follow_bones(joints: np.ndarray, bones: np.ndarray, across: np.ndarray, lim
             wanted = plus(times(wanted, 1 - trust), unit(hinge), trust)
         wanted = _across(bone, wanted)
 
-        if limit < math.pi:
+        if joint > SPINE and limit < math.pi:
             last = _across(bone, _swing(row(bones, joint), bone, row(across, joint)))
             if dot(last, wanted) < math.cos(limit):
                 onward = cross(bone, last)

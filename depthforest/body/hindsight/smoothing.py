@@ -19,8 +19,8 @@ GENTLE_M_S2 = 1.0
 BRISK_M_S2 = 8.0
 """The cost of acceleration is linear between these two, and quadratic outside them."""
 SPEED_COST = 5e-4
-STILL_M_S = 0.01
-"""The cost of speed is quadratic below this and linear above."""
+STILL_M_S, MOVING_M_S = 0.01, 0.3
+"""The cost of speed is quadratic below the first, then linear, and levels off above the second."""
 PLANTING = 8.0
 """Speed costs the ankles and feet this many times more, since they rest on the floor."""
 _IS_FOOT = np.array([[name.endswith(("ankle", "foot"))] for name in JOINT_NAMES])
@@ -61,7 +61,7 @@ def smooth(joints: np.ndarray, trust: np.ndarray, times: np.ndarray) -> np.ndarr
         bending = 1 / np.sqrt(_squares(acceleration) + GENTLE_M_S2**2) + 1 / BRISK_M_S2
         bending *= ACCELERATION_COST
         dragging = SPEED_COST / np.sqrt(_squares(velocity) + STILL_M_S**2) / steps**2
-        dragging *= np.where(_IS_FOOT, PLANTING, 1.0)
+        dragging *= np.where(_IS_FOOT, PLANTING, 1.0) / (1 + _squares(velocity) / MOVING_M_S**2)
     return path.transpose(1, 0, 2)
 
 

@@ -17,7 +17,9 @@ from depthforest.body.hindsight.identities import settle_identities
 from depthforest.body.hindsight.observations import OBSERVATION, TRUNK, bone_lengths
 from depthforest.body.hindsight.sides import settle_sides
 from depthforest.body.hindsight.smoothing import smooth
-from depthforest.body.rotations import SPINE, BoneRotations
+from depthforest.body.joints import SPINE
+from depthforest.body.rotations import BoneRotations
+from depthforest.body.trunk import TrunkTurn
 from depthforest.camera import Floor
 from depthforest.errors import DepthforestError
 from depthforest.skeleton import POSTURES, JointState, Person
@@ -82,15 +84,15 @@ class Hindsight:
             absent = np.diff(times[observations["frame"]]) > MAX_FILL_S
             for stretch in np.split(observations, np.flatnonzero(absent) + 1):
                 refining = _refine(number, stretch, lengths, times, floors)
-                waiting.append((int(stretch["frame"][0]), number, refining))
+                waiting.append((int(stretch["frame"][0]), number, len(waiting), refining))
         heapq.heapify(waiting)
         for frame in range(len(times)):
             present = []
             while waiting and waiting[0][0] == frame:
-                _, number, refining = heapq.heappop(waiting)
+                _, number, order, refining = heapq.heappop(waiting)
                 if person := next(refining, None):
                     present.append(person)
-                    heapq.heappush(waiting, (frame + 1, number, refining))
+                    heapq.heappush(waiting, (frame + 1, number, order, refining))
             yield present
 
 
@@ -136,13 +138,15 @@ def _fit(
     joints = block["joints"].astype(float)
     trust = block["confidence"].astype(float) * ~filled[:, None]
     seen, ground, grounds = block["states"] == JointState.TRACKED, Ground(), []
-    for row, seconds in enumerate(np.diff(at, prepend=-math.inf).tolist()):
+    steps, trunk = np.diff(at, prepend=-math.inf).tolist(), TrunkTurn()
+    for row, seconds in enumerate(steps):
         x, y, z, height_m = floors[row].tolist()
         floor = None if math.isnan(height_m) else Floor((x, y, z), height_m)
         grounds.append(ground.update(joints[row], trust[row], seen[row], lengths, floor, seconds))
     mobility = mobility_of(_local_mean(trust, at))
     joints = np.ascontiguousarray(smooth(joints, (LEAST_WEIGHT + trust**4) * ~filled[:, None], at))
     for row, (up, height_m) in enumerate(grounds):
+        trunk.limit(joints[row], steps[row])
         constrain(joints[row], mobility[row], lengths, up, height_m)
     return joints
 
