@@ -50,7 +50,8 @@ def names(joints, path, fps=30, **options):
 @pytest.fixture(scope="module")
 def taught(tmp_path_factory):
     path = tmp_path_factory.mktemp("gestures") / "my.gestures"
-    learn(examples_of("circle", "push", "squat")).save(path)
+    # A wave is like enough to the circle to be taken for it at times, so it is taught as "none".
+    learn([*examples_of("circle", "push", "squat"), example("none", act("wave", 15))]).save(path)
     return path
 
 
