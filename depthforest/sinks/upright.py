@@ -16,7 +16,7 @@ def upright(person: Person, frame: TrackedFrame, take: Take) -> Person:
     """The person in floor coordinates, whatever the take's coordinates."""
     if take.coordinates == "floor":
         return person
-    rotation = Rotation.from_matrix(frame.floor.rotation)
+    rotation = Rotation.from_matrix(frame.floor.rotation.copy())  # SciPy 1.13 needs it writable.
     return replace(
         person,
         joints=frame.floor.transform(person.joints),

@@ -274,6 +274,8 @@ def write_realsense(path, clip, unit_m=0.001):
     fake.sensor.stop()
     fake.sensor.close()
     del recorder
+    if path.suffix == ".db3" and path.read_bytes().startswith(b"#ROSBAG"):
+        pytest.skip("this RealSense SDK writes only ROS 1 bags")
 
 
 def needs_orbbec():

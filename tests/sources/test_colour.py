@@ -111,6 +111,8 @@ def test_a_phone_video_is_turned_upright(tmp_path):
     upright = pictures([figure()] * 2)
     with av.open(str(tmp_path / "a.mov"), "w") as container:
         track = container.add_stream("png", rate=30, width=120, height=160, pix_fmt="rgb24")
+        if not hasattr(track, "set_display_rotation"):
+            pytest.skip("this PyAV cannot write a rotated video")
         track.set_display_rotation(-90)
         for picture in upright:
             frame = av.VideoFrame.from_ndarray(np.rot90(picture).copy(), format="bgr24")
