@@ -41,8 +41,9 @@ def command(source: str, out: Path, source_options: dict[str, Any], **limits: An
 
     with open_for_recording(source, out, source_options) as opened:
         stop = threading.Event()
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: stop.set())
+        for number in signal.Signals:
+            if number.name in ("SIGINT", "SIGTERM", "SIGBREAK"):  # The last is Windows' Ctrl-Break.
+                signal.signal(number, lambda *_: stop.set())
         click.echo(opened.description, err=True)
         with tqdm(total=opened.frame_count, unit=" frames", disable=None) as bar:
             count = record(opened, out, stop=stop, progress=bar.update, **limits)

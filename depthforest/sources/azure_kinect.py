@@ -41,7 +41,7 @@ def open_stream(name: str, options: Options) -> Iterator[Stream]:
             stack.callback(_stop, k4a, device)
             frames = _frames(k4a, device.get_capture)
         stream = Stream("Azure Kinect", frames, unit_m=0.001, fps=int(rate.name.partition("_")[2]))
-        stream.live = stream.replugs = not recorded
+        stream.live = stream.reconnects = not recorded
         yield _calibrated(stream, device.calibration, k4a.CalibrationType.DEPTH)
 
 

@@ -56,7 +56,7 @@ def open_bag(path: Path, types: set[str]) -> Iterator[Bag]:
         except (PermissionError, DepthforestError):
             raise
         except Exception:
-            bag = _salvage(files, ros1, types)
+            bag = _unindexed(files, ros1, types)
             if not bag.firsts:
                 raise
         yield bag
@@ -140,7 +140,7 @@ def _short(type_name: str) -> str:
     return type_name.rpartition("/")[2]
 
 
-def _salvage(files: list[Path], ros1: bool, types: set[str]) -> Bag:
+def _unindexed(files: list[Path], ros1: bool, types: set[str]) -> Bag:
     walkers = {".bag": _walk_ros1, ".mcap": _walk_mcap, ".db3": _walk_sqlite}
 
     def walk() -> Iterator[Message]:

@@ -1,4 +1,4 @@
-"""The thread that reads a live source, so that a slow consumer never builds up latency."""
+"""The capture thread of a live source. It drops old frames, so that latency cannot build up."""
 
 import threading
 from collections import deque

@@ -1,4 +1,8 @@
-"""Stand-in depth from a fixed colour camera: learn the empty room, cut out what is new, inflate."""
+"""Approximate depth from a fixed colour camera.
+
+Background subtraction (OpenCV's mixture of Gaussians) finds silhouettes. Each is placed at the
+distance where an adult would have its area, and inflated into a rounded surface.
+"""
 
 import math
 
@@ -15,17 +19,17 @@ from depthforest.synthetic.silhouette import inflate
 ASSUMED_VIEW_DEG = 65
 MAX_SIDE = 480
 STEP_OUT_S, LEARN_S = 4.0, 1.0
-_UPKEEP_EVERY = 6
+_UPDATE_EVERY = 6
 """Frames between updates of the room, which then follows slow changes in about ten seconds."""
-_UPKEEP_RATE, _GHOST_RATE = 0.02, 0.25
-_STEADY_S = 0.7
-_MOVING_SHARE, _UPSET_SHARE, _UPSET_S = 0.02, 0.7, 2.0
+_UPDATE_RATE, _GHOST_RATE = 0.02, 0.25
+_SMOOTHING_S = 0.7
+_MOVING_SHARE, _SCENE_CHANGE_SHARE, _SCENE_CHANGE_S = 0.02, 0.7, 2.0
 _SQUARE = np.ones((3, 3), np.uint8)
 _COLOUR_MAPS = ("JET", "TURBO", "VIRIDIS", "PLASMA", "INFERNO", "MAGMA", "HOT", "HSV", "RAINBOW")
 
 
-class Cutout:
-    """Turns pictures into stand-in depth. It counts frames, not time, so that a file repeats."""
+class SilhouetteDepth:
+    """Turns pictures into depth. It counts frames, not seconds, so a file gives one result."""
 
     def __init__(self, first: np.ndarray, options: Options, fps: float, is_camera: bool) -> None:
         height, width = first.shape[:2]
@@ -47,8 +51,8 @@ class Cutout:
 
     def _start_over(self) -> None:
         self._waiting = round(STEP_OUT_S * self._fps) if self._is_camera else 0
-        self._learned = self._upset = self._count = 0
-        self._room: np.ndarray | None = None
+        self._learned = self._changed_frames = self._count = 0
+        self._background: np.ndarray | None = None
         self._distances: list[tuple[np.ndarray, float]] = []
         self._seen_someone = False
         self.prompt = "Step out of view"
@@ -56,17 +60,17 @@ class Cutout:
     def update(self, picture: np.ndarray) -> np.ndarray:
         size = self.camera.width, self.camera.height
         picture = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
-        if self._room is None:
+        if self._background is None:
             self._learn(picture)
             return np.zeros(size[::-1], np.uint16)
-        picture = _match_exposure(picture, self._room)
-        mask = self._cut(picture, self._room)
-        self._upset = self._upset + 1 if mask.mean() > _UPSET_SHARE else 0
-        if self._upset > _UPSET_S * self._fps:
+        picture = _match_exposure(picture, self._background)
+        mask = self._cut(picture, self._background)
+        self._changed_frames = self._changed_frames + 1 if mask.mean() > _SCENE_CHANGE_SHARE else 0
+        if self._changed_frames > _SCENE_CHANGE_S * self._fps:
             self._start_over()  # The camera was moved, or the lights were switched.
             return np.zeros(size[::-1], np.uint16)
         self._earlier, self._distances = self._distances, []
-        depth_mm = inflate(mask, self.camera, self._steady)
+        depth_mm = inflate(mask, self.camera, self._smooth_distance)
         self._seen_someone |= bool(self._distances)
         self.prompt = None if self._seen_someone else "Step in, with your whole body in view"
         return depth_mm
@@ -93,7 +97,7 @@ class Cutout:
             self._learned = 0
         # A video cannot wait for its view to empty, so what it has shown must do.
         elif moved or self._learned >= LEARN_S * self._fps:
-            self._room = self._model.getBackgroundImage()
+            self._background = self._model.getBackgroundImage()
 
     def _cut(self, picture: np.ndarray, room: np.ndarray) -> np.ndarray:
         # Shadows, which keep the room's hue but are darker, are marked 127.
@@ -101,21 +105,21 @@ class Cutout:
         mask = _trim_blur(cv2.medianBlur(found, 3), picture, room)
         ghosts = _remove_ghosts(mask, picture, room)
         self._count += 1
-        if ghosts or self._count % _UPKEEP_EVERY == 0:
+        if ghosts or self._count % _UPDATE_EVERY == 0:
             # People are painted out first, or anyone who stood still would fade into the room.
             empty = cv2.copyTo(room, cv2.dilate(mask, _SQUARE, iterations=3), picture.copy())
-            self._model.apply(empty, learningRate=_GHOST_RATE if ghosts else _UPKEEP_RATE)
-            self._room = self._model.getBackgroundImage()
+            self._model.apply(empty, learningRate=_GHOST_RATE if ghosts else _UPDATE_RATE)
+            self._background = self._model.getBackgroundImage()
         return mask > 0
 
-    def _steady(self, centre: np.ndarray, distance: float) -> float:
-        """Size changes with every gesture, and distance only slowly."""
+    def _smooth_distance(self, centre: np.ndarray, distance: float) -> float:
+        """Low-pass filter the distance, because a silhouette's area changes with every gesture."""
         gaps = [float(np.linalg.norm(centre - old)) for old, _ in self._earlier]
         if gaps and min(gaps) < 0.6 * self.camera.fx / distance:
             before = self._earlier[gaps.index(min(gaps))][1]
             # A leap is someone coming into view, and is followed at once.
             if abs(math.log(distance / before)) < 0.25:
-                distance += (before - distance) * math.exp(-1 / (_STEADY_S * self._fps))
+                distance += (before - distance) * math.exp(-1 / (_SMOOTHING_S * self._fps))
         self._distances.append((centre, distance))
         return distance
 

@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image, ImageSequence
 
 from depthforest.errors import DepthforestError
-from depthforest.sources.stream import Options, Stored, Stream, check_size, lost_metres
+from depthforest.sources.stream import Options, Stored, Stream, check_size, lossy_depth_error
 
 SUFFIXES = (".png", ".tif", ".tiff", ".jpg", ".jpeg")
 _DEPTH_MODES = ("I;16", "I;16L", "I;16B", "I", "F")
@@ -24,7 +24,9 @@ def open_stream(name: str, options: Options) -> Iterator[Stream]:
         if not options.colour and image.mode not in _DEPTH_MODES:
             if (raw := path.with_suffix(".raw")).is_file():
                 raise DepthforestError(f"{path.name} is only a preview of the depth; give {raw}")
-            raise lost_metres(f"{path.name} is an 8-bit or colour picture", may_be_colour=True)
+            raise lossy_depth_error(
+                f"{path.name} is an 8-bit or colour picture", may_be_colour=True
+            )
         yield Stream(
             "image",
             _pages(image, options.colour),

@@ -180,7 +180,7 @@ def _camera(found: dict[str, Any], width: int, height: int) -> Camera:
 
 def _intrinsics(found: dict[str, Any], height: int) -> list[float]:
     """`fx, fy, cx, cy`, from a matrix, from pairs or from keys of their own, which must agree."""
-    keys, values = ("fx", "fy", "cx", "cy"), []
+    keys, values = ("fx", "fy", "cx", "cy"), list[tuple[str, float]]()
     skews = [_number(found.get("skew", 0))]
     if "matrix" in found:
         *numbers, skew = _from_matrix(_numbers(found["matrix"]))

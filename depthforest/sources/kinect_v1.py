@@ -86,7 +86,7 @@ def open_stream(name: str, options: Options) -> Iterator[Stream]:
         stack.callback(library.freenect_stop_depth, device)
         frames, calibration = _frames(library, context, arrived), PRESETS["kinect-v1"][0]
         unit = 0.001 if mode.format == _DEPTH_MM else "kinect-raw"
-        yield Stream("Kinect v1", frames, calibration, unit, _MODE.fps, live=True, replugs=True)
+        yield Stream("Kinect v1", frames, calibration, unit, _MODE.fps, live=True, reconnects=True)
 
 
 def _depth_mode(library: Any) -> _FrameMode:

@@ -62,7 +62,7 @@ def open_stream(name: str, options: Options) -> Iterator[Stream]:
         video = stack.enter_context(closing(device.create_depth_stream()))
         if recorded:
             device.playback.speed, device.playback.repeat = _MANUAL_SPEED, False
-            stack.callback(_park_player, video)
+            stack.callback(_stop_player, video)
         else:
             _set_mode(api, video, options)
         mode = video.get_video_mode()
@@ -73,7 +73,7 @@ def open_stream(name: str, options: Options) -> Iterator[Stream]:
             raise DepthforestError("it holds raw disparity; record it as DEPTH_1_MM")
         stream = Stream("OpenNI2 recording" if recorded else "OpenNI2 camera", iter(()))
         stream.unit_m, stream.fps = unit_m, mode.fps or None
-        stream.live = stream.replugs = not recorded
+        stream.live = stream.reconnects = not recorded
         stream.frame_count = (video.get_number_of_frames() or None) if recorded else None
         # The player has properties that it says it does not support, so they are simply tried.
         with suppress(api.OpenNIError, ZeroDivisionError):
@@ -91,7 +91,7 @@ def open_stream(name: str, options: Options) -> Iterator[Stream]:
         yield stream
 
 
-def _park_player(video: Any) -> None:
+def _stop_player(video: Any) -> None:
     """Let the player's thread go to sleep before its stream is freed.
 
     At the end of a file, that thread spins through its list of streams without a lock, and

@@ -74,7 +74,7 @@ def open_stream(name: str, options: Options, frame_count: int | None = None) -> 
             fps=profile.get_fps() or None,
             frame_count=frame_count,
             live=not recorded,
-            replugs=not recorded,
+            reconnects=not recorded,
         )
     finally:
         receiver.stop()

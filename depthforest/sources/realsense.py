@@ -56,7 +56,7 @@ def open_stream(name: str, options: Options) -> Iterator[Stream]:
             unit_m=float(f"{sensor.get_option(rs.option.depth_units):.6g}"),
             fps=profile.fps(),
             live=not recorded,
-            replugs=not recorded,
+            reconnects=not recorded,
         )
     finally:
         receiver.closed = True

@@ -18,7 +18,7 @@ from depthforest.errors import DepthforestError
 from depthforest.sources import Source, open_source, recording
 from depthforest.sources.stream import log
 
-# A recorder wants every frame, not the newest: this many may wait out a slow disk.
+# A recorder needs every frame, so this many are buffered while the disk is slow.
 _BACKLOG = 90
 _SYNC_S = 2.0
 

@@ -27,7 +27,7 @@ from depthforest.sources.stream import (
     Stored,
     Stream,
     choose,
-    lost_metres,
+    lossy_depth_error,
 )
 from depthforest.sources.times import RATE_FRAMES, usual_rate
 
@@ -106,7 +106,7 @@ def _choose_topic(images: dict[str, Any], wanted: str | None) -> str:
     if wanted or not deep:
         topic = choose(list(images), wanted, "image topic") if wanted else next(iter(images))
         if topic not in deep:
-            raise lost_metres(f"{topic} is {encoding(images[topic])}, not 16UC1 or 32FC1")
+            raise lossy_depth_error(f"{topic} is {encoding(images[topic])}, not 16UC1 or 32FC1")
         return topic
     # A compressed copy of a topic is no second camera.
     return choose([t for t in deep if t.rpartition("/")[0] not in deep], None, "topic")

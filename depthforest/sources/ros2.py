@@ -16,7 +16,7 @@ from depthforest.sources.stream import (
     Stored,
     Stream,
     choose,
-    lost_metres,
+    lossy_depth_error,
 )
 from depthforest.sources.times import usual_rate
 
@@ -48,7 +48,7 @@ def open_stream(name: str, options: Options) -> Iterator[Stream]:
     if not first:
         raise DepthforestError(f"{topic} is announced, but no image came; check its driver")
     if (encoding := ros_images.encoding(first[-1])) not in ros_images.ENCODINGS:
-        raise lost_metres(f"{topic} is {encoding}, not 16UC1 or 32FC1")
+        raise lossy_depth_error(f"{topic} is {encoding}, not 16UC1 or 32FC1")
     start_ns = ros_images.stamp_ns(first[-1])
     yield Stream(
         f"ROS 2 topic {topic}",
@@ -57,7 +57,7 @@ def open_stream(name: str, options: Options) -> Iterator[Stream]:
         unit_m=ros_images.ENCODINGS[encoding][1],
         fps=usual_rate([(ros_images.stamp_ns(image) - start_ns) / 1e9 for image in first]),
         live=True,
-        replugs=True,
+        reconnects=True,
         frame_id=first[-1].header.frame_id or None,
         start_ns=start_ns or None,
     )

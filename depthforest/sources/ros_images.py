@@ -10,7 +10,7 @@ from depthforest.camera import Camera
 from depthforest.errors import DepthforestError
 from depthforest.sources.calibration import cropped_and_binned, with_distortion
 from depthforest.sources.images import decode_png
-from depthforest.sources.stream import Calibration, check_size, lost_metres
+from depthforest.sources.stream import Calibration, check_size, lossy_depth_error
 
 ENCODINGS = {"16UC1": ("u2", 0.001), "mono16": ("u2", 0.001), "32FC1": ("f4", 1.0)}
 """The type and unit of each depth encoding, by REP 118."""
@@ -66,7 +66,7 @@ def _compressed(image: Any) -> np.ndarray:
     if data.startswith(_PNG):
         return decode_png(data)
     if not data[12:].startswith(_PNG):
-        raise lost_metres(f"the images are {image.format!r}")
+        raise lossy_depth_error(f"the images are {image.format!r}")
     values = decode_png(data[12:])
     if encoding(image) != "32FC1":
         return values

@@ -24,7 +24,7 @@ from depthforest.sources.stream import (
     Stream,
     check_size,
     log,
-    lost_metres,
+    lossy_depth_error,
 )
 from depthforest.sources.times import CameraClock
 from depthforest.sources.undistortion import Undistortion, plan_undistortion, reproject
@@ -86,7 +86,7 @@ class Source:
         """What the person at the camera should be told now."""
         if self._unplugged:
             return "The camera is unplugged; waiting for it"
-        return self._cutout.prompt if self._cutout else None
+        return self._silhouettes.prompt if self._silhouettes else None
 
     def __iter__(self) -> Iterator[Frame]:
         return (frame for frame in self.poll() if frame)
@@ -140,9 +140,9 @@ class Source:
                 check_size(*first[0].shape[1::-1])
                 return first[0]
         except Exception as error:
-            if isinstance(error, DepthforestError) or not stream.replugs:
+            if isinstance(error, DepthforestError) or not stream.reconnects:
                 raise
-        if stream.replugs:
+        if stream.reconnects:
             raise DepthforestError(
                 "the camera opened but sent no frames; use a USB 3 port with no hub, close other "
                 "programs that use it, or ask for less with --size or --rate"
@@ -154,23 +154,27 @@ class Source:
     def _configure(self, first: np.ndarray) -> None:
         stream, options = self._stream, self._options
         self._shape = first.shape
-        self._cutout, self._unit_unchecked = None, False
+        self._silhouettes, self._unit_unchecked = None, False
         self._undistortion: Undistortion | None = None
         if stream.colour:
-            from depthforest.sources.colour import Cutout
+            from depthforest.sources.colour import SilhouetteDepth
 
-            self._cutout = Cutout(first, options, stream.fps or ASSUMED_FPS, stream.replugs)
-            self.camera, self.unit = self._cutout.camera, "1mm"
+            self._silhouettes = SilhouetteDepth(
+                first, options, stream.fps or ASSUMED_FPS, stream.reconnects
+            )
+            self.camera, self.unit = self._silhouettes.camera, "1mm"
         else:
             if first.dtype.kind not in "uif" or first.dtype.itemsize == 1 or first.ndim != 2:
-                raise lost_metres(f"frames are {first.dtype} of shape {first.shape}")
+                raise lossy_depth_error(f"frames are {first.dtype} of shape {first.shape}")
             self._calibration = self._find_calibration(*first.shape[::-1])
             if options.undistort:
                 self._undistortion = plan_undistortion(self._calibration)
             self.camera = (self._undistortion or self._calibration).camera
-            self._settle_unit(first)
+            self._find_unit(first)
         fps = (
-            stream.fps if options.rate is None or (stream.replugs and stream.fps) else options.rate
+            stream.fps
+            if options.rate is None or (stream.reconnects and stream.fps)
+            else options.rate
         )
         if fps is not None and not (fps == 0 or 1e-3 <= fps <= 1e6):
             raise DepthforestError(f"its frame rate is {fps:g}; pass --rate")
@@ -200,7 +204,7 @@ class Source:
             raise DepthforestError(f"this {stream.kind} has no intrinsics; {CURE}")
         return fit(calibration, width, height)
 
-    def _settle_unit(self, first: np.ndarray) -> None:
+    def _find_unit(self, first: np.ndarray) -> None:
         options, whole = self._options, first.dtype.kind != "f"
         if options.unit is not None:
             self._unit = units.parse_unit(options.unit)
@@ -218,8 +222,8 @@ class Source:
 
     def _check_unit(self, values: np.ndarray) -> None:
         if self._unit_unchecked:
-            judged = units.check_assumed(values, float(self._unit), self._options.no_reading)
-            self._unit_unchecked = not judged
+            checked = units.check_assumed(values, float(self._unit), self._options.no_reading)
+            self._unit_unchecked = not checked
 
     def _to_depth(self, values: np.ndarray) -> np.ndarray:
         if values.shape != self._shape:
@@ -227,8 +231,8 @@ class Source:
                 f"the frames change shape from {self._shape} to {values.shape}; "
                 "keep each size in a source of its own"
             )
-        if self._cutout:
-            return self._cutout.update(values)
+        if self._silhouettes:
+            return self._silhouettes.update(values)
         self._check_unit(values)
         depth = units.convert(values, self._unit, self._options.no_reading)
         return self._undistortion.apply(depth) if self._undistortion else depth
@@ -236,9 +240,9 @@ class Source:
     def _read(self, start_s: float = 0.0) -> Iterator[Frame]:
         """The frames of the present connection, with times from `start_s`."""
         stream, count, skipped, origin = self._stream, 0, 0, None
-        by_clock = stream.replugs or (stream.live and not self.fps)
+        by_clock = stream.reconnects or (stream.live and not self.fps)
         # ROS's stamps are passed on as they are, so that outputs can repeat them.
-        camera_clock = CameraClock() if stream.replugs and not stream.start_ns else None
+        camera_clock = CameraClock() if stream.reconnects and not stream.start_ns else None
         try:
             for index, stored in enumerate(stream.frames):
                 arrival = time.perf_counter()
@@ -262,7 +266,7 @@ class Source:
         except Exception as error:
             if isinstance(error, DepthforestError) or not count:
                 raise self._explain(error) from error
-            if not stream.replugs:
+            if not stream.reconnects:
                 log.warning(
                     "%s is cut short or damaged after %d frames (%s); the rest is lost",
                     *(self._name, count, _cause(error)),
@@ -279,7 +283,7 @@ class Source:
                 frame = replace(frame, arrival=time.perf_counter())
             last = frame
             yield frame
-        while self._stream.replugs and not stopped(0):
+        while self._stream.reconnects and not stopped(0):
             self._unplugged = True
             log.warning("%s stopped sending frames; retrying until it is back", self._name)
             while not self._reconnect():
@@ -304,7 +308,7 @@ class Source:
 
     def _adopt_new_connection(self) -> None:
         """A camera that is back may be another one, or have another unit since it lost power."""
-        if self._cutout:
+        if self._silhouettes:
             return
         if self._options.unit is None and self._stream.unit_m is not None:
             self._unit = units.parse_unit(self._stream.unit_m)

@@ -1,4 +1,4 @@
-"""What a camera's or format's module is given, and what it gives back."""
+"""The interface of a backend: it is given `Options`, and yields a `Stream`."""
 
 import logging
 import math
@@ -16,7 +16,7 @@ from depthforest.errors import DepthforestError
 log = logging.getLogger("depthforest.sources")
 
 MAX_PIECE_BYTES = 2**28
-"""Of anything that is unpacked at once: a frame, a chunk of a bag, an array of labels."""
+"""The limit on anything that is unpacked at once: a frame, a chunk of a bag, an array of labels."""
 SILENCE_S = 3.0
 """A camera that sends nothing for this long counts as unplugged."""
 START_S = 15.0
@@ -106,7 +106,7 @@ class Stream:
     """0 means unrelated stills."""
     frame_count: int | None = None
     live: bool = False
-    replugs: bool = False
+    reconnects: bool = False
     """An end or an error means that the camera was unplugged, and may come back."""
     colour: bool = False
     """Frames are (H, W, 3) uint8 BGR pictures from an ordinary camera."""
@@ -127,7 +127,7 @@ def check_size(width: int, height: int) -> None:
         )
 
 
-def lost_metres(what: str, may_be_colour: bool = False) -> DepthforestError:
+def lossy_depth_error(what: str, may_be_colour: bool = False) -> DepthforestError:
     return DepthforestError(
         f"{what}: depth saved as 8 bits, as a colour map or through a lossy codec has lost its "
         "metres; save it with 16 bits and no loss, as PNG or FFV1"

@@ -69,7 +69,7 @@ def convert(values: np.ndarray, unit: str | float, no_reading: float | None = No
 
 
 def check_assumed(values: np.ndarray, unit_m: float, no_reading: float | None) -> bool:
-    """Refuse a unit that nobody stated if it makes nonsense. False: no reading to judge by."""
+    """Refuse an assumed unit that gives implausible depths. False if there are no readings yet."""
     stops_at_hole = no_reading is None and values.max() == _KINECT_RAW_HOLE
     if stops_at_hole and np.mean(values == _KINECT_RAW_HOLE) > 0.005:
         raise DepthforestError(

@@ -20,7 +20,7 @@ from depthforest.sources.stream import (
     Stream,
     check_size,
     choose,
-    lost_metres,
+    lossy_depth_error,
 )
 
 # Azure Kinect's modes: the side of the binned sensor, and the corner of the crop within it.
@@ -53,7 +53,7 @@ def open_stream(name: str, options: Options) -> Iterator[Stream]:
         codec.thread_type, codec.thread_count = "AUTO", 2
         depth = _is_deep(track) and not options.colour
         if depth and codec.codec.lossy:
-            raise lost_metres(f"the video is in {codec.name}")
+            raise lossy_depth_error(f"the video is in {codec.name}")
         frames = _frames(container, track, depth)
         rate = track.average_rate or track.guessed_rate
         stream = Stream("16-bit video" if depth else "colour video", frames, colour=not depth)
@@ -67,7 +67,7 @@ def open_stream(name: str, options: Options) -> Iterator[Stream]:
                 stream.calibration = _kinect_calibration(container, codec.width, codec.height)
         if not (depth or options.colour) and (first := next(frames, None)):
             if isinstance(first, tuple) and (look := looks_like_depth(first[0])):
-                raise lost_metres(f"the video is {look}", may_be_colour=True)
+                raise lossy_depth_error(f"the video is {look}", may_be_colour=True)
             stream.frames = chain([first], frames)
         yield stream
 

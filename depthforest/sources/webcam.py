@@ -75,7 +75,7 @@ def _through_ffmpeg(device: str, options: Options) -> Iterator[Stream]:
             ((frame.to_ndarray(), None) for frame in container.decode(video=0)),
             fps=float(rate) if rate else None,
             live=True,
-            replugs=True,
+            reconnects=True,
         )
 
 
@@ -107,7 +107,7 @@ def _through_opencv(device: str, options: Options, offered: list[bytes]) -> Iter
             _frames(capture, depth),
             fps=fps if 0 < fps <= 1000 else None,
             live=True,
-            replugs=True,
+            reconnects=True,
             colour=not depth,
         )
     finally:

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from depthforest import open_source
-from depthforest.sources.colour import Cutout, looks_like_depth
+from depthforest.sources.colour import SilhouetteDepth, looks_like_depth
 from depthforest.sources.recorder import record
 from depthforest.sources.stream import Options
 from scripts.score_webcam import EMPTY_FRAMES, paint, write_video
@@ -32,7 +32,7 @@ def overlap(depth, mask):
 
 
 def cutout(first, is_camera=False):
-    return Cutout(first, Options(), 10, is_camera)
+    return SilhouetteDepth(first, Options(), 10, is_camera)
 
 
 @pytest.mark.parametrize("seed", range(3))
