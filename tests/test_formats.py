@@ -9,29 +9,44 @@ import pytest
 
 import depthforest as df
 from depthforest import archive
-from depthforest.pose.estimator import PROFILES, Estimator
+from depthforest.pose.estimator import PROFILES, Estimator, Memory
 from depthforest.pose.model import KIND, load_model
 from depthforest.synthetic.config import read_with_data
+from depthforest.synthetic.scenes.living_room import CAMERA, render_living_room
 from depthforest.synthetic.shards import read_frames
 from depthforest.training.body.cascade import portable
 from depthforest.training.body.config import TrainConfig
-from depthforest.training.body.crops import cut_person
+from depthforest.pose.crop import DepthFrame
+from depthforest.pose.resampling import NEAR
+from depthforest.pose.segmentation import NOBODY
+from depthforest.forest.image.canvas import FAR
 
 DATA = Path(__file__).parent / "data"
 MODEL = DATA / "body-v1.dfm"
 
 
 def joints_by(path):
+    """In the coordinates of an upright crop about the middle of the first frame's person."""
     estimator = Estimator(load_model(path), PROFILES["default"])
-    cut_person(
-        estimator.crop, next(read_frames(DATA / "frames-v1.shard")), np.random.default_rng(0)
-    )
-    return estimator.estimate().joints[:, :3]
+    truth, crop = next(read_frames(DATA / "frames-v1.shard")), estimator.crop
+    frame = DepthFrame.of(truth.depth_mm, truth.camera.intrinsics, None)
+    points = truth.camera.unproject(truth.depth_mm / 1000)[truth.owners > 0]
+    crop.cut(frame, np.average(points, 0, points[:, 2] ** 2), frame.up, points)
+    crop.set_mask((crop.levels > NEAR) & (crop.levels < FAR))
+    return estimator.estimate(Memory(), NOBODY).joints[:, :3]
 
 
-def test_a_version_1_model_gives_the_joints_that_it_gave():
-    expected = json.loads((DATA / "body-v1.json").read_text())
-    assert np.median(np.linalg.norm(joints_by(MODEL) - expected, axis=1)) < 1
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_model_of_each_version_gives_the_joints_that_it_gave(version):
+    expected = json.loads((DATA / f"body-v{version}.json").read_text())
+    joints = joints_by(DATA / f"body-v{version}.dfm")
+    assert np.median(np.linalg.norm(joints - expected, axis=1)) < 1
+
+
+def test_a_version_1_model_tracks_people_in_a_room():
+    tracker = df.Tracker(CAMERA, model=MODEL)
+    for frame in render_living_room(3):
+        assert [person.id for person in tracker.update(frame.depth_mm)] == [1, 2]
 
 
 @pytest.mark.parametrize(("mark", "ending"), [("", "\n"), ("\ufeff", "\r\n")])
@@ -74,7 +89,7 @@ def test_any_contents_that_load_are_safe_to_run(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("kind", "version", "named"), [(KIND, 2, "upgrade depthforest"), ("shard", 1, "give a body")]
+    ("kind", "version", "named"), [(KIND, 3, "upgrade depthforest"), ("shard", 1, "give a body")]
 )
 def test_another_kind_or_a_newer_version_is_named(tmp_path, kind, version, named):
     archive.write_archive(tmp_path / "m.dfm", kind, version, {}, {})
