@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from depthforest._numba import kernel
-from depthforest.pose.assembly import assemble, body_scale, side_support
+from depthforest.pose.assembly import assemble, body_scale, gap, side_support
 from depthforest.pose.confidence import confidence, confidence_inputs, sigmoid
 from depthforest.pose.context import NO_ESTIMATE, describe, torso_axes
 from depthforest.pose.crop import Crop
@@ -29,7 +29,7 @@ from depthforest.pose.verification import (
     is_seen,
 )
 from depthforest.pose.votes import Votes
-from depthforest.skeleton import MIRRORED_JOINTS
+from depthforest.skeleton import JOINT_COUNT, MIRRORED_JOINTS
 from depthforest.stopwatch import Stopwatch
 
 VOTE_RADIUS_CM, PART_RADIUS_CM = 28.0, 14.0
@@ -40,6 +40,9 @@ PART_CELLS = 3
 ALL_CELLS = 10**6
 MIN_CELLS = 12
 """A mask with fewer is nobody."""
+BLEND_CM, BLEND_SHARE, BLEND_MARGIN = 20.0, 0.35, 0.3
+"""A joint that is within the first of where it was goes this share of the way there. Otherwise it
+goes all the way, if its last confidence beats the mass of its votes by the margin."""
 SUPPORT_LOGIT = 4.0
 """What full support for the sides counts for, in a model with no verifier."""
 
@@ -59,14 +62,16 @@ class Profile(NamedTuple):
     """A single view alternates with the other from stage to stage. The last stage takes both."""
     labelled_cells: int = ALL_CELLS
     """The most that `classify` runs the forest on; a pixel takes after the nearest."""
+    middle_stages: int = 2
+    """How many of those between the sides' stage and the last one run on a fresh memory."""
     rounds: int = 1
     """How many times the mask and the skeleton correct each other in a frame."""
 
 
 PROFILES = {
     "default": Profile(100, 170),
-    "fast": Profile(75, 85, PLAIN, 1000),
-    "accurate": Profile(300, 500, rounds=2),
+    "fast": Profile(75, 85, PLAIN, 1000, middle_stages=1),
+    "accurate": Profile(300, 500, middle_stages=99, rounds=2),
 }
 
 
@@ -77,8 +82,8 @@ class Memory(NamedTuple):
     """(20,) float32 from each joint to its parent."""
     previous: np.ndarray = NO_ESTIMATE
     """(20, 4) float32 joints and their confidence. The new skeleton keeps its left and right."""
-    first_stage: int = 0
-    """`previous` stands in for the stages before this one."""
+    is_fresh: bool = False
+    """Whether `previous` is so recent and sure that it can stand in for some of the stages."""
 
 
 class Estimate(NamedTuple):
@@ -108,6 +113,10 @@ class Estimator:
         """The share of the profile's cells to sample."""
         self._votes = Votes()
         self._segmenter = model.segmenter and Segmenter(model.segmenter)
+        middle = range(model.sides_stage + 1, len(model.stages) - 1)
+        count = min(profile.middle_stages, len(middle))
+        spread = [middle[(2 * k + 1) * len(middle) // (2 * count)] for k in range(count)]
+        self._quick_stages = [0, model.sides_stage, *spread]
 
     def __reduce__(self) -> tuple:
         """The buffers hold nothing that lasts, and are views of each other, which a copy is not."""
@@ -157,11 +166,13 @@ class Estimator:
         The support is from 0 to 1, and negative if the sides were swapped to match the memory.
         """
         model, support, views = self.model, 0.0, self.profile.early_views
-        joints = memory.previous if memory.first_stage else NO_ESTIMATE
-        cells = int(self.effort * self.profile.early_cells) + 1
-        for stage in range(memory.first_stage, len(model.stages) - 1):
+        joints, cells = NO_ESTIMATE, int(self.effort * self.profile.early_cells) + 1
+        for stage in self._quick_stages if memory.is_fresh else range(len(model.stages) - 1):
             views = _OPPOSITE[views]
-            joints = self.vote(stage, joints, cells, views)[:, 0].copy()
+            is_blended = memory.is_fresh and not stage
+            joints = self.vote(stage, joints, cells, PLAIN if is_blended else views)[:, 0].copy()
+            if is_blended:
+                joints = blend(joints, memory.previous)
             if stage == model.mask_stage and others is not None:
                 self.segment(joints, others)
             if stage == model.sides_stage:
@@ -216,3 +227,20 @@ def fits_better_swapped(joints: np.ndarray, others: np.ndarray) -> bool:
     """Whether (20, 4) `joints` face away from `others`: their lines of hips and shoulders do."""
     a, b = torso_axes(joints), torso_axes(others)
     return a[0, 0] * b[0, 0] + a[0, 1] * b[0, 1] + a[0, 2] * b[0, 2] < 0
+
+
+@kernel
+def blend(joints: np.ndarray, previous: np.ndarray) -> np.ndarray:
+    """The first stage's (20, 4) joints, mended by the last frame's and given their sides.
+
+    Later stages started from the last frame's alone keep its errors, and the skeleton drifts.
+    """
+    swapped, blended = fits_better_swapped(joints, previous), np.empty_like(joints)
+    for joint in range(JOINT_COUNT):
+        own, last = joints[MIRRORED_JOINTS[joint] if swapped else joint], previous[joint]
+        share = (
+            BLEND_SHARE if gap(own, last) < BLEND_CM else 1.0 * (last[3] > own[3] + BLEND_MARGIN)
+        )
+        for i in range(4):
+            blended[joint, i] = own[i] + share * (last[i] - own[i])
+    return blended

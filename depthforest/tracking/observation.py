@@ -13,8 +13,11 @@ from depthforest.skeleton import JOINT, JOINT_COUNT, MIRRORED_JOINTS
 
 FRONT_LOGIT = 0.7
 """The prior for facing the camera, which people who are tracked mostly do."""
-HOPELESS_LOGIT = -4.0
-"""A candidate that the verifier scores below this gets no second look."""
+VERIFIER_SHARE, VERIFIER_BIAS, DETECTOR_SHARE = 0.3, -1.0, 0.45
+"""A logistic model of whether a candidate is a person, from the verifier's and the detector's
+logits, chosen on synthetic validation rooms. Alone, each is too sure of itself."""
+HOPELESS_LOGIT = -3.0
+"""A candidate that scores below this gets no second look."""
 SETTLED, DOUBTFUL = 0.85, 0.6
 """Mean confidences: from the first a new skeleton is left as it is, and under the second the
 crop is also tried other ways up."""
@@ -86,7 +89,7 @@ def follow(
     last: Observation,
     shift: np.ndarray | float = 0.0,
     lengths_cm: np.ndarray | None = None,
-    first_stage: int = 0,
+    is_fresh: bool = False,
 ) -> Observation | None:
     """Mask the crop by the last skeleton, moved by `shift`, and estimate the pose afresh."""
     crop, joints, centre = estimator.crop, last.joints + shift, last.centre + shift
@@ -96,7 +99,7 @@ def follow(
     previous[:, 3] = last.confidence
     if not estimator.segment(previous, _prepare(estimator, around)):
         return None
-    return _observe(estimator, estimator.estimate(Memory(lengths_cm, previous, first_stage)))
+    return _observe(estimator, estimator.estimate(Memory(lengths_cm, previous, is_fresh)))
 
 
 def acquire(
@@ -107,11 +110,12 @@ def acquire(
     last: the person's skeleton of a moment ago, whose left and right are kept.
     """
     best = _from_seed(estimator, around, seed, last, None)
-    if best and best.quality < DOUBTFUL and not best.person_logit + seed.logit < 2 * HOPELESS_LOGIT:
+    least_logit = HOPELESS_LOGIT - DETECTOR_SHARE * seed.logit
+    if best and best.quality < DOUBTFUL and not best.person_logit < least_logit - 1:
         for top in _other_tops(estimator, around.frame):
             rival = _from_seed(estimator, around, seed, None, top)
             best = rival if rival and _merit(rival) > _merit(best) + 0.05 else best
-    if not best or not estimator.model.in_rooms or best.person_logit < HOPELESS_LOGIT:
+    if not best or not estimator.model.in_rooms or best.person_logit < least_logit:
         return best
     sides = [best.sides_logit]
     for number in range(MAX_ROUNDS + 1):
@@ -165,7 +169,7 @@ def _observe(estimator: Estimator, estimate: Estimate) -> Observation:
         estimate.confidence,
         estimate.seen,
         sides_logit,
-        estimate.person_logit,
+        VERIFIER_SHARE * estimate.person_logit + VERIFIER_BIAS,
         crop.centroid(),
         crop.save(),
         estimate.context,
@@ -174,7 +178,7 @@ def _observe(estimator: Estimator, estimate: Estimate) -> Observation:
 
 def _merit(observation: Observation) -> float:
     logit = observation.person_logit
-    return observation.quality + (0.0 if math.isnan(logit) else 0.03 * min(logit, 6.0))
+    return observation.quality + (0.0 if math.isnan(logit) else 0.1 * min(logit, 1.0))
 
 
 def _other_tops(estimator: Estimator, frame: DepthFrame) -> list[np.ndarray]:

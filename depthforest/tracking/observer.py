@@ -16,20 +16,25 @@ from depthforest.scene.model import CHEST, HEAD, PELVIS
 from depthforest.scene.seeds import Seed
 from depthforest.skeleton import JOINT
 from depthforest.stopwatch import Stopwatch
-from depthforest.tracking.observation import DOUBTFUL, Observation, Surroundings, acquire, follow
+from depthforest.tracking.observation import (
+    DETECTOR_SHARE,
+    DOUBTFUL,
+    Observation,
+    Surroundings,
+    acquire,
+    follow,
+)
 from depthforest.tracking.track import FORGET_POSE_S, Track
 from depthforest.workers import WorkerPool
 
 MAX_PEOPLE = 6
 FRESH_S = 0.12
 """After a longer gap the last skeleton is a poor guide, and it takes a second round to catch up."""
-LOST_LOGIT, TENTATIVE_LOGIT = -3.0, -1.5
+LOST_LOGIT, TENTATIVE_LOGIT = -2.0, -1.0
 """Below the first a followed person is not there; below the second a new one is clutter."""
-DETECTOR_SHARE = 0.35
-"""How much the detector's logit counts beside the verifier's."""
 MOVED_SHARE, STILL_SHARE = 0.4, 0.6
 """Of a surface: the share that is new if it has moved, and that is background if it is still."""
-ARRIVED_LOGIT, STILL_LOGIT = 1.0, -1.5
+ARRIVED_LOGIT, STILL_LOGIT = 1.5, -0.5
 """For a candidate that has moved, and for a still one. On a recorded background that is nobody."""
 CUT_OUT_LOGIT = 3.0
 """With no verifier, for a frame's likeliest candidate if the background has been removed."""
@@ -90,10 +95,8 @@ class Observer:
             others = [e for e, t in zip(ends, tracks, strict=True) if t is not track and t.is_shown]
             around, profile = self._surroundings(frame, others), estimator.profile
             is_fresh = now - track.seen_at < FRESH_S
-            skipped = (
-                estimator.model.sides_stage if is_fresh and track.last.quality > DOUBTFUL else 0
-            )
-            seen = follow(estimator, around, track.last, shifts[index], track.lengths_cm, skipped)
+            is_sure = is_fresh and track.last.quality > DOUBTFUL
+            seen = follow(estimator, around, track.last, shifts[index], track.lengths_cm, is_sure)
             for _ in range(profile.rounds - is_fresh):
                 seen = seen and (follow(estimator, around, seen, 0.0, track.lengths_cm) or seen)
             return seen

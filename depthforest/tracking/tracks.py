@@ -15,10 +15,10 @@ UNBROKEN_S = 0.3
 """A track that was seen so lately has not been lost."""
 GATE_M, GATE_M_PER_S, MAX_GATE_M = 0.5, 1.0, 1.5
 """How far from where it was expected a person may turn up, and how fast that grows out of sight."""
-ACCEPTED, LATE_PENALTY = 1.0, 1.0
+ACCEPTED, LATE_PENALTY = 0.2, 0.6
 """The logit from which a track is a person. After the first frame it takes more, since clutter
 gets a new chance with every search."""
-PROVEN, KEPT = 3.5, -1.5
+PROVEN, KEPT = 1.5, -1.3
 """A track whose belief has reached the first is kept down to the second, and any other to 0."""
 FURNITURE_S = 3.0
 """What has neither moved nor been proven in this time is furniture."""
