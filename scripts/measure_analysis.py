@@ -2,7 +2,8 @@
 
 Raw frames go through the tracker and the hindsight pass, as a recording's do. Counts, speed,
 cadence and step length are compared with what the exercise was told to do; angles and transfer
-times with the same measures of the true joints. Exits with 1 if a target is missed.
+times with the same measures of the true, unfiltered joints.
+Exits with 1 if a target is missed.
 """
 
 import sys
@@ -29,10 +30,17 @@ EXACT_SHARE = 0.9
 GAIT = {"speed_m_s": "walking speed", "cadence_per_min": "cadence", "step_length_m": "step length"}
 
 
+class Unfiltered(Motion):
+    """So that what the filters take off a peak counts as an error."""
+
+    def filtered(self, values: np.ndarray) -> np.ndarray:
+        return values
+
+
 def true_measures(joints: np.ndarray) -> Measures:
     count = len(joints)
     everywhere = np.ones((count, joints.shape[1])), np.ones(count, bool)
-    return measure(Motion(1, np.arange(count) / FPS, joints, *everywhere, 1 / FPS))
+    return measure(Unfiltered(1, np.arange(count) / FPS, joints, *everywhere, 1 / FPS))
 
 
 def errors(exercise: Exercise, truth: Measures, found: Measures) -> Iterator[tuple[str, float]]:
@@ -56,6 +64,16 @@ def errors(exercise: Exercise, truth: Measures, found: Measures) -> Iterator[tup
         yield "rise time, s", stands["rise_s"] - true["rise_s"]
         yield "descent time, s", stands["descent_s"] - true["descent_s"]
     yield "steps", found["gait"]["steps"] - truth["gait"]["steps"]
+    if "speed_m_s" in exercise.truth:
+        for key, label in (
+            ("step_length_by_side_m", "length, m"),
+            ("step_time_by_side_s", "time, s"),
+        ):
+            error = found["gait"][key]["difference"] - truth["gait"][key]["difference"]
+            yield f"right less left step {label}", error
+        for name in ("left_knee_flexion", "right_knee_flexion"):
+            error = found["angles"][name]["range"] - truth["angles"][name]["range"]
+            yield "knee range while walking, degrees", error
     for key in GAIT.keys() & exercise.truth.keys():
         yield f"{GAIT[key]}, %", 100 * (found["gait"][key] / exercise.truth[key] - 1)
 
@@ -85,10 +103,13 @@ def report(results: dict[str, list[float]]) -> bool:
 @click.option("--seed", default=0, help="The first take's. The analysis was developed from 100 on.")
 @click.option("--profile", default="default")
 @click.option("--model", help="In place of the shipped model.")
+@click.option("--only", type=click.Choice(list(EXERCISES)), help="One exercise.")
 @click.option("--each", is_flag=True, help="Print each take's errors too.")
-def main(takes: int, seed: int, profile: str, model: str | None, each: bool) -> None:
+def main(
+    takes: int, seed: int, profile: str, model: str | None, only: str | None, each: bool
+) -> None:
     results, tracker = defaultdict(list), Tracker(CAMERA, model, profile, smooth=False)
-    for name in EXERCISES:
+    for name in [only] if only else EXERCISES:
         for number in range(seed, seed + takes):
             exercise = perform(name, number)
             truth = true_measures(np.array([figure.joints for figure in exercise.figures], float))

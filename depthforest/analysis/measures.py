@@ -8,7 +8,7 @@ import numpy as np
 from depthforest.analysis.angles import LIMB_ANGLES, Angle, joint_angles
 from depthforest.analysis.gait import Gait, Step, find_gait
 from depthforest.analysis.motion import Motion
-from depthforest.analysis.repetitions import find_repetitions
+from depthforest.analysis.repetitions import MIN_SWING_DEG, find_repetitions
 from depthforest.analysis.sit_to_stand import Transfer, find_transfers
 from depthforest.skeleton import SIDES
 
@@ -29,7 +29,7 @@ def measure(motion: Motion) -> Measures:
         "seen_s": motion.seen_s,
         "angles": angles,
         "symmetry": {
-            name: _symmetry(*(angles[f"{side}_{name}"]["range"] for side in SIDES))
+            name: _symmetry(*(angles[f"{side}_{name}"]["range"] for side in SIDES), MIN_SWING_DEG)
             for name in LIMB_ANGLES
         },
         "sit_to_stand": _sit_to_stand(find_transfers(motion)),
@@ -64,9 +64,16 @@ def _angle(motion: Motion, angle: Angle) -> Measures:
     }
 
 
-def _symmetry(left: float, right: float) -> Measures:
-    """With the symmetry index: right less left, as a percentage of their mean."""
-    index = 200 * (right - left) / (right + left) if right + left else np.nan
+def _symmetry(left: float, right: float, least: float = 0.0) -> Measures:
+    """With the symmetry index: right less left, as a percentage of their mean.
+
+    There is none unless a side is over `least`, since the ratio of two jitters means nothing.
+    """
+    index = (
+        200 * (right - left) / (right + left)
+        if max(left, right) > least and right + left
+        else np.nan
+    )
     return {"left": left, "right": right, "difference": right - left, "index_percent": index}
 
 

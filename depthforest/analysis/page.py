@@ -98,6 +98,10 @@ def _gait(person: Measures) -> Iterator[str]:
     yield html.heading("Gait", 3)
     yield html.table(("Measure", "Value"), rows)
     yield html.table(("Mean", "Left", "Right", "Right less left", "Symmetry index"), sides)
+    yield html.paragraph(
+        "Over a few steps, one side can differ from the other by tracking error alone, most of "
+        "all when the far leg is hidden. Compare walks in both directions."
+    )
     yield html.picture(svg(charts.gait, person), "The distance between the ankles over time")
 
 
@@ -132,7 +136,8 @@ def _angle_row(name: str, angle: Measures) -> list[Any]:
 
 def _symmetry_row(label: str, pair: Measures, form: str) -> list[str]:
     values = (_shown(form, pair[key]) for key in (*SIDES, "difference"))
-    return [label, *values, _shown("{:.0f}%", pair["index_percent"])]
+    index = pair["index_percent"]
+    return [label, *values, "" if index is None else _shown("{:.0f}%", index)]
 
 
 def _repetition_rows(angles: Measures) -> Iterator[list[Any]]:

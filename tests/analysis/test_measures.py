@@ -97,6 +97,9 @@ def test_a_wild_frame_and_a_doubtful_stretch_are_not_measured():
     np.testing.assert_allclose(knee["doubtful_s"], [(3.6, 4.37)], atol=0.05)
     assert np.isnan(knee["degrees"][110:130]).all()
     assert knee["range_is_lower_bound"]
+    symmetry = measure(motion)["symmetry"]
+    assert symmetry["knee_flexion"]["index_percent"] == pytest.approx(200)
+    assert np.isnan(symmetry["elbow_flexion"]["index_percent"])
     assert angles["right_hip_flexion"]["measured_share"] == 1
 
 
