@@ -143,7 +143,7 @@ class Ros2Sink(Sink):
         joints, rotations = person.joints, Rotation.from_quat(person.rotations)
         if self._take.coordinates != "floor":
             return joints, rotations
-        to_camera = Rotation.from_matrix(frame.floor.rotation).inv()
+        to_camera = Rotation.from_matrix(frame.floor.rotation.copy()).inv()
         return to_camera.apply(joints - (0, frame.floor.height_m, 0)), to_camera * rotations
 
     def _transforms(self, body: str, joints: np.ndarray, rotations: Rotation) -> list[Any]:
