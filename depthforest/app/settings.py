@@ -31,8 +31,8 @@ def _one_or_more(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
-def _printable(text: str) -> str:
-    if not text.isprintable():
+def _without_control_characters(text: str) -> str:
+    if re.search(r"[\x00-\x1f\x7f-\x9f]", text):
         raise ValueError("it holds a control character; write a Windows path with / or \\\\")
     return text
 
@@ -81,7 +81,7 @@ Text = Annotated[
     Field(min_length=1),
     BeforeValidator(_trimmed),
     BeforeValidator(_number_as_text),
-    AfterValidator(_printable),
+    AfterValidator(_without_control_characters),
 ]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(_one_or_more)]
 Number = Annotated[float, BeforeValidator(_refuse_boolean)]

@@ -36,7 +36,8 @@ def examples(tmp_path_factory):
 @pytest.fixture
 def open_page(examples, browser, start):
     """Track the example site, serve the folder as the manual does, and open one of its pages."""
-    process = start("--settings", examples / "site.toml", "--fps", 1)
+    # Not live, so that a busy computer drops no frames.
+    process = start("--settings", examples / "site.toml", "--no-live")
     until(partial(is_listening, examples.name.rpartition("-")[0]))
     handler = partial(SimpleHTTPRequestHandler, directory=examples)
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:

@@ -102,7 +102,7 @@ def test_every_flag_of_track_and_keyword_of_open_source_has_a_key():
 
 def test_saving_regions_keeps_everything_else(tmp_path):
     path = saved(tmp_path, TEXT.replace("[people]", "# Set at the opening.\n[people]"))
-    before, name = read_settings(path), '"]]\\ <b> # 門'
+    before, name = read_settings(path), '"]]\\ <b> # 門\u00a0👩\u200d💻'
     zones = [{"name": "café door", "polygon": TRIANGLE}, {"name": name, "polygon": TRIANGLE}]
     after = with_regions(before, {"zones": zones, "ignore": [], "play_area": None})
     update_regions(path, after)
