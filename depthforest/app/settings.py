@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from unicodedata import normalize
 
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -149,7 +150,9 @@ class PeopleSettings(Section):
 class Region(Section):
     """A zone, or a region to ignore."""
 
-    name: Annotated[Text, Field(max_length=MAX_NAME_LENGTH)]
+    name: Annotated[
+        Text, Field(max_length=MAX_NAME_LENGTH), AfterValidator(lambda name: normalize("NFC", name))
+    ]
     polygon: Polygon
 
     def zone(self) -> Zone:

@@ -46,7 +46,7 @@ def test_version_1_opens_whole():
 
 def test_a_file_as_people_save_and_type_it_reads_the_same(tmp_path):
     clean = read_settings(saved(tmp_path))
-    typed = TEXT.replace('"fast"', '" Fast"').replace('["-"]', '"- "')
+    typed = TEXT.replace('"fast"', '" Fast"').replace('["-"]', '"- "').replace("é", "e\u0301")
     assert read_settings(saved(tmp_path, "\ufeff" + typed.replace("\n", " \r\n"))) == clean
     source = read_settings(saved(tmp_path, "[source]\nname = 0\ncamera = [5, 5.5, 1, 2]")).source
     assert (source.name, source.camera) == ("0", "5,5.5,1,2")
