@@ -27,7 +27,8 @@ OVERLAP = 0.3
 class _Report(NamedTuple):
     label: int
     confidence: float
-    count: int
+    at: int
+    """The count of samples when it was made."""
 
 
 class Spotter:
@@ -36,7 +37,8 @@ class Spotter:
     def __init__(self, model: GestureModel) -> None:
         self._model = model
         self._samples = np.zeros((model.windows.max(), SAMPLE_SIZE), np.float32)
-        self._seen_at = -math.inf
+        self._joints = np.empty((0, 4))
+        self._seen_at, self._due, self._count = -math.inf, 0.0, 0
         self._least_confidence = (len(model.names) + 1) ** -0.5
         """The geometric mean of chance and certainty: more gestures share the votes more thinly."""
 
@@ -73,7 +75,7 @@ class Spotter:
             shares, last = votes.tolist(), self._last
             top = max(shares)
             # The same movement is reported again only to correct the name.
-            is_same = self._count - last.count < (1 - OVERLAP) * length
+            is_same = self._count - last.at < (1 - OVERLAP) * length
             if is_same and (top <= last.confidence or top == shares[last.label]):
                 continue
             self._tally += sum(shares) ** SHARPNESS * votes
@@ -89,7 +91,7 @@ class Spotter:
         if report.confidence < self._least_confidence:
             return None
         last, self._last = self._last, report
-        if report.label == last.label and report.count - last.count < self._model.windows[0] / 2:
+        if report.label == last.label and report.at - last.at < self._model.windows[0] / 2:
             return None
         return self._model.names[report.label], round(report.confidence, 3)
 
