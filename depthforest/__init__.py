@@ -32,21 +32,20 @@ __all__ = [
     "Zone",
     "open_source",
 ]
+_MODULES = {
+    **dict.fromkeys(__all__, "skeleton"),
+    **dict.fromkeys(("Camera", "Floor"), "camera"),
+    "Area": "scene.area",
+    "DepthforestError": "errors",
+    "Site": "app.site",
+    "Tracker": "tracker",
+    "open_source": "sources",
+}
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `depthforest --help` does not wait for NumPy and Numba."""
-    if name in __all__:
-        for module in (
-            "errors",
-            "camera",
-            "skeleton",
-            "scene.area",
-            "tracker",
-            "sources",
-            "app.site",
-        ):
-            if value := getattr(import_module(f"{__name__}.{module}"), name, None):
-                globals()[name] = value
-                return value
+    if name in _MODULES:
+        globals()[name] = getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+        return globals()[name]
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -105,7 +105,7 @@ class Tracker:
         watch.lap("people")
 
         # Crop each known person where they were, and estimate their joints.
-        sighted = observer.follow(frame, tracks.to_follow(now, finder.is_due(now)), now, watch)
+        sighted = observer.follow(frame, tracks.current(now), now, watch)
 
         # Detect newcomers, and do the same for them.
         lost = tracks.missing(sighted)

@@ -95,7 +95,7 @@ def test_a_datetime_is_a_timestamp_and_milliseconds_get_a_warning(room):
 
 
 def test_parts_have_the_sides_of_the_skeleton(room):
-    tracker = df.Tracker(CAMERA)
+    tracker = df.Tracker(CAMERA, smooth=False)
     tracker.update(room[0].depth_mm)
     for track in tracker._tracks.all:  # As if they had been seen to turn round.
         track.last, track._sides_belief = track.last.swapped(), 100.0

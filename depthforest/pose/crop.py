@@ -53,6 +53,8 @@ class DepthFrame(NamedTuple):
     """(3,) the floor's normal or, with no floor in view, what the camera's roll says."""
     floor: np.ndarray
     """(4,) the floor's normal and the camera's height, or `NO_FLOOR`."""
+    is_cut_out: bool = False
+    """Whether the camera has removed the background."""
 
     @classmethod
     def of(
@@ -103,6 +105,7 @@ class Crop:
         self.mask = np.zeros((0, 0), np.bool_)
         self.background = np.zeros((0, 0), np.bool_)
         """The cells that are known to be the empty room's."""
+        self.is_cut_out = False
         self.canvases = Canvas(MAX_CELLS, ROW_WIDTH), Canvas(MAX_CELLS, ROW_WIDTH)
         """The masked picture, and its mirror image."""
         self.count = 0
@@ -124,7 +127,7 @@ class Crop:
         self.levels, self.sources = resample(
             frame.depth_mm, frame.intrinsics, frame.floor, self.axes, self.view[0], self.window
         )
-        self.background = np.zeros(self.levels.shape, np.bool_)
+        self.background, self.is_cut_out = np.zeros(self.levels.shape, np.bool_), frame.is_cut_out
 
     def save(self) -> Cut:
         return Cut(

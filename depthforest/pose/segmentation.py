@@ -45,6 +45,8 @@ FEATURES = 32
 DECIDED = 4.0
 CLUTTER_CM, IGNORED_CM = 42, 70
 """From the body: what is farther is taken for clutter in paths, and then is not even classified."""
+CUT_OUT_LOGIT = 6.0
+"""In a frame whose background was removed, for whatever is joined to the body."""
 SAME_SURFACE_CM = 9
 MAX_SAMPLES = (REACH + 2) ** 2
 NOBODY = np.zeros((0, 4), np.float32)
@@ -87,9 +89,11 @@ class Segmenter:
     def segment(self, crop: Crop, joints: np.ndarray, others: np.ndarray) -> np.ndarray:
         """A mask of the crop's window. `others` holds the pelvis, then head, of everyone else."""
         samples = describe_samples(crop, joints, others)
-        return _classify(
-            self._trees, self._canvas.data, crop.levels, crop.background, crop.window, *samples
-        )
+        logits = np.zeros(len(samples.positions), np.float32)
+        if crop.is_cut_out:
+            logits += CUT_OUT_LOGIT * (samples.rows[: len(logits), Feature.PATH_TO_BODY] < 255)
+        window = crop.levels, crop.background, crop.window
+        return _classify(self._trees, self._canvas.data, window, samples, logits)
 
 
 def describe_samples(crop: Crop, joints: np.ndarray, others: np.ndarray) -> Samples:
@@ -231,17 +235,14 @@ def _measure_paths(depths: np.ndarray, links: np.ndarray, columns: np.ndarray) -
 def _classify(
     trees: Packed,
     data: np.ndarray,
-    levels: np.ndarray,
-    background: np.ndarray,
-    window: Window,
-    positions: np.ndarray,
-    rows: np.ndarray,
-    near: np.ndarray,
+    cells: tuple[np.ndarray, np.ndarray, Window],
+    samples: Samples,
+    logits: np.ndarray,
 ) -> np.ndarray:
+    (levels, background, window), (positions, rows, near) = cells, samples
     top, left, (height, width) = window[0], window[1], levels.shape
     for row in range(height):
         copy_bytes(data, IMAGE_AT + (top + row) * SIDE + left, levels.ravel(), row * width, width)
-    logits = np.zeros(len(positions), np.float32)
     add_logits(trees, data, positions, rows, near, DECIDED, logits)
     fill_box(data, top, left, height, width)
 

@@ -60,10 +60,9 @@ class PeopleFinder:
         return self._floors.floor
 
     def frame(self, depth_mm: np.ndarray) -> DepthFrame:
-        if self._floors.is_moving:
+        if self._floors.unsteady_frames:
             self._floors.follow(self.grid.shrink(depth_mm))
-        floors = self._floors
-        return DepthFrame.of(depth_mm, self._camera.intrinsics, floors.floor, floors.roll_deg)
+        return self._frame(depth_mm, self._floors)
 
     def is_due(self, now: float) -> bool:
         return now - self._checked_at >= CHECK_S
@@ -97,8 +96,7 @@ class PeopleFinder:
         floors, cells = copy(self._floors), self.grid.shrink(depth_mm)
         floors.follow(cells)
         detections = floors.detect(self._detector, cells, None, math.inf)
-        intrinsics = self._camera.intrinsics
-        return DepthFrame.of(depth_mm, intrinsics, floors.floor, floors.roll_deg), detections
+        return self._frame(depth_mm, floors), detections
 
     def seeds(self, detections: Detections, taken: list[np.ndarray]) -> Iterator[Seed]:
         """The candidates that are worth a closer look, likeliest first.
@@ -128,6 +126,10 @@ class PeopleFinder:
 
     def reject(self, chest: np.ndarray, now: float) -> None:
         self._rejected = [*self._rejected[-31:], (now, chest.tolist())]
+
+    def _frame(self, depth_mm: np.ndarray, floors: FloorFinder) -> DepthFrame:
+        frame = DepthFrame.of(depth_mm, self._camera.intrinsics, floors.floor, floors.roll_deg)
+        return frame._replace(is_cut_out=True) if floors.is_cut_out else frame
 
     def _next_strip(self, now: float) -> Region:
         self._swept_at, self._strip = now, (self._strip + 1) % STRIPS

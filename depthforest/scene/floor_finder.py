@@ -6,12 +6,13 @@ import numpy as np
 
 from depthforest.camera import Floor
 from depthforest.scene import floor_choice
-from depthforest.scene.detector import Detections, Detector
+from depthforest.scene.detector import SPARSE_FILL, Detections, Detector
 from depthforest.scene.floor import find_planes, follow_plane
 from depthforest.scene.grid import Grid, Region
 
 STEADY_M, STEADY_DEG = 0.02, 0.6
 """A floor that is fitted within this of the last one is left as it is, so that it keeps still."""
+UNSTEADY_FRAMES = 6
 RETRY_S = 0.3
 """Between searches for a floor, or for a better one."""
 
@@ -24,7 +25,10 @@ class FloorFinder:
         self.floor = self._last_floor = given
         self.roll_deg = roll or 0.0
         """It stands in for the floor's when there is none."""
-        self.is_moving = False
+        self.unsteady_frames = 0
+        """For how many more frames the floor is to be fitted to each, since it has moved."""
+        self.is_cut_out = False
+        """Whether the last search met few readings, and no plane at all."""
         self._settled = False
         """Whether people were seen upright on this floor, and on no better one."""
         self._searched_at, self._tried = -math.inf, 0
@@ -34,8 +38,9 @@ class FloorFinder:
         if self._given or not (last := self.floor):
             return
         floor = follow_plane(cells, self._intrinsics, last)
-        self.is_moving = bool(floor) and not _is_alike(floor, last)
-        if self.is_moving or not floor:
+        if _is_alike(floor, last):
+            self.unsteady_frames = max(self.unsteady_frames - 1, 0)
+        else:
             self._take(floor)
 
     def detect(
@@ -46,6 +51,7 @@ class FloorFinder:
         if self._given or (floor and self._settled) or now - self._searched_at < RETRY_S:
             return detector.detect(cells, floor, self.roll_deg, region)
         self._searched_at, planes = now, find_planes(cells, self._intrinsics)
+        self.is_cut_out = not planes and np.count_nonzero(cells) < SPARSE_FILL * cells.size
         floor = floor or floor_choice.same_floor(planes, self._last_floor)
         if not floor and (floor := floor_choice.usual_floor(planes, self.roll_deg)):
             self._settled = False
@@ -65,6 +71,8 @@ class FloorFinder:
         return best
 
     def _take(self, floor: Floor | None) -> None:
+        if floor is not self.floor:
+            self.unsteady_frames = UNSTEADY_FRAMES * bool(floor and self._last_floor)
         self.floor, self._last_floor = floor, floor or self._last_floor
         if floor and self._given_roll is None and self._settled:
             self.roll_deg = floor.roll_deg

@@ -24,7 +24,7 @@ from depthforest.tracking.observation import (
     acquire,
     follow,
 )
-from depthforest.tracking.track import FORGET_POSE_S, Track
+from depthforest.tracking.track import COAST_S, FORGET_POSE_S, UNBROKEN_S, Track
 from depthforest.workers import WorkerPool
 
 MAX_PEOPLE = 6
@@ -80,19 +80,29 @@ class Observer:
         return estimator
 
     def follow(
-        self, frame: DepthFrame, tracks: Sequence[Track], now: float, watch: Stopwatch
+        self, frame: DepthFrame, everyone: Sequence[Track], now: float, watch: Stopwatch
     ) -> list[Sighted]:
-        """Find each of `tracks` again from its last skeleton."""
+        """Find people again from their last skeletons.
+
+        Lost ones are looked for now and then, since the detector may be unable to see them.
+        """
+        with_lost = self._finder.is_due(now)
+        tracks = [t for t in everyone if now - t.seen_at < UNBROKEN_S or (with_lost and t.id)]
         if not (tracks and self.can_follow):
             return []
         estimators = [self.estimator(index) for index in range(len(tracks))]
         shifts = [track.shift(now) for track in tracks]
-        ends = [t.last.joints[_ENDS] + shift for t, shift in zip(tracks, shifts, strict=True)]
+        # Someone who is hidden for a moment still has a claim on what shows where they walk.
+        nearby = {
+            track: track.last.joints[_ENDS] + track.shift(now)
+            for track in everyone
+            if len(everyone) > 1 and track.id and now - track.seen_at < COAST_S
+        }
 
         def run(index: int) -> Observation | None:
             estimator, track = estimators[index], tracks[index]
             estimator.watch.start()
-            others = [e for e, t in zip(ends, tracks, strict=True) if t is not track and t.is_shown]
+            others = [ends for other, ends in nearby.items() if other is not track]
             around, profile = self._surroundings(frame, others), estimator.profile
             is_fresh = now - track.seen_at < FRESH_S
             is_sure = is_fresh and track.last.quality > DOUBTFUL

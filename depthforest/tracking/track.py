@@ -12,6 +12,8 @@ from depthforest.camera import Camera, Floor
 from depthforest.skeleton import JOINT, JOINT_COUNT, MIRRORED_JOINTS, JointState
 from depthforest.tracking.observation import Observation
 
+UNBROKEN_S = 0.3
+"""A track that was seen so lately has not been lost."""
 FORGET_POSE_S = 0.4
 """After a longer gap, the last pose says nothing of this one."""
 COAST_S, SPEED_LAG_S = 0.6, 0.15

@@ -7,12 +7,10 @@ import numpy as np
 
 from depthforest.tracking.observation import Observation
 from depthforest.tracking.observer import MAX_PEOPLE, TENTATIVE_LOGIT, Sighted
-from depthforest.tracking.track import Track
+from depthforest.tracking.track import UNBROKEN_S, Track
 
 FORGET_S, TENTATIVE_S = 2.5, 0.4
 """How long a lost person's id is kept, and how long a doubtful newcomer has to convince."""
-UNBROKEN_S = 0.3
-"""A track that was seen so lately has not been lost."""
 GATE_M, GATE_M_PER_S, MAX_GATE_M = 0.5, 1.0, 1.5
 """How far from where it was expected a person may turn up, and how fast that grows out of sight."""
 ACCEPTED, LATE_PENALTY = 0.2, 0.6
@@ -31,9 +29,10 @@ class Tracks:
         self.all: list[Track] = []
         self._last_id, self._frames = 0, 0
 
-    def to_follow(self, now: float, with_lost: bool) -> list[Track]:
-        """Lost people are looked for where they were: the detector may be unable to see them."""
-        return [t for t in self.all if now - t.seen_at < UNBROKEN_S or (with_lost and t.id)]
+    def current(self, now: float) -> list[Track]:
+        """Forget those that have been lost for too long, and give the rest."""
+        self.all = [track for track in self.all if self._is_kept(track, now)]
+        return self.all
 
     def missing(self, sighted: Sequence[Sighted]) -> list[Track]:
         found = [track for _, track in sighted]
@@ -41,6 +40,7 @@ class Tracks:
 
     def update(self, sighted: Sequence[Sighted], now: float, up: np.ndarray) -> list[Track]:
         """Take a frame's observations, and give the tracks that are people, in order of id."""
+        self.current(now)
         newcomers = [observation for observation, track in sighted if not track]
         pairs = [(observation, track) for observation, track in sighted if track]
         if newcomers:
@@ -59,7 +59,6 @@ class Tracks:
             track.shown_at = now
             if not track.id:
                 track.id = self._last_id = self._last_id + 1
-        self.all = [track for track in self.all if self._is_kept(track, now)]
         self._frames += 1
         return sorted(people, key=lambda track: track.id)
 

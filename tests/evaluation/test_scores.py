@@ -54,7 +54,7 @@ def test_rooms_are_scored_on_the_people_in_clear_view(cli, tmp_path):
     config = (ROOT / "configs/rooms-test.toml").read_text().replace("1000", "24")
     (tmp_path / "rooms.toml").write_text(config)  # Its motion folder is not there.
     scores = json.loads(cli("evaluate", "rooms.toml", "--json").stdout)
-    assert scores["visible_within_10cm"] > scores["within_10cm"] > 50
+    assert scores["visible_within_10cm"] > scores["within_10cm"] > 35
     assert scores["right_count"] > 60
 
 

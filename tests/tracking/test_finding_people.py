@@ -126,8 +126,10 @@ def test_a_newcomer_is_found_within_a_fifth_of_a_second(walls, waited):
 @pytest.mark.parametrize("walls", [False, True])
 def test_someone_who_vanishes_leaves_no_ghost_and_comes_back_with_their_id(walls):
     tracker = Tracker(CAMERA)
-    for places, expected in ((2, [1, 2]), (1, [1]), (2, [1, 2])):
-        depth = picture(((-0.7, -3.0), (0.6, -3.3))[:places], walls=walls).depth_mm
+    both = ((-0.7, -3.0), (0.6, -3.3))
+    left = min(tracker.update(picture(walls=walls).depth_mm), key=lambda p: p.joints[0, 0]).id
+    for places, expected in ((both, [1, 2]), (both[:1], [left]), (both, [1, 2])):
+        depth = picture(places, walls=walls).depth_mm
         assert [ids(tracker.update(depth)) for _ in range(30)][5:] == [expected] * 25
 
 

@@ -42,7 +42,7 @@ def test_a_doubtful_frame_neither_drops_a_person_nor_makes_one():
     tracks = Tracks()
     for frame in range(20):
         odd = frame == 10
-        seen = at(0, logit=-2 if odd else 4), at(2, logit=1.5 if odd else -1)
+        seen = at(0, logit=-2 if odd else 4), at(2, logit=0.7 if odd else -0.8)
         assert detect(tracks, frame / 30, *seen) == [1]
 
 
@@ -52,7 +52,7 @@ def test_the_surest_six_are_kept():
     assert [t.last.centre[0] for t in tracks.all if t.is_shown] == list(range(8 - MAX_PEOPLE, 8))
 
 
-@pytest.mark.parametrize(("logit", "moved", "stays"), [(2, 0, False), (2, 1, True), (5, 0, True)])
+@pytest.mark.parametrize(("logit", "moved", "stays"), [(1, 0, False), (1, 1, True), (5, 0, True)])
 def test_only_what_neither_moves_nor_convinces_becomes_furniture(logit, moved, stays):
     tracks = Tracks()
     for frame in range(150):
