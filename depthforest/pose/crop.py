@@ -33,6 +33,7 @@ from depthforest.pose.sampling import DITHER, Sampler, pick_cells, weigh_cells
 MAX_CELLS = 8192
 """Four times a large adult. Larger masks are no people, and are cut short."""
 ROW_WIDTH = 80
+SPARSE = 23
 MARGIN_CELLS = 24
 """How far the window reaches beyond where the person is expected: room for a missed forearm."""
 OCCLUDED = 205
@@ -78,12 +79,9 @@ class Cut(NamedTuple):
 
     def surface_points(self) -> np.ndarray:
         """(N, 3) a few dozen of the mask's cells, in the camera frame."""
-        cells = np.flatnonzero(self.mask)
-        rows, columns = np.divmod(cells := cells[:: len(cells) // 40 + 1], self.mask.shape[1])
-        pitch = CELL_CM / self.view[0]
-        rays = np.outer(columns + self.window[1] - MIDDLE, pitch * self.axes[0]) + self.axes[2]
-        rays += np.outer(rows + self.window[0] - MIDDLE, pitch * self.axes[1])
-        return rays * (self.levels.take(cells) + (self.view[0] - CENTRE_LEVEL))[:, None] / 100
+        return _to_camera(
+            _some_cells(self.levels, self.mask, self.window, self.view[0]), self.axes, self.view
+        )
 
 
 class Crop:
@@ -289,3 +287,21 @@ def _list(
                 points[1, at], points[2, at] = (top + row - MIDDLE) * width, z
                 count += 1
     return count
+
+
+@kernel
+def _some_cells(
+    levels: np.ndarray, mask: np.ndarray, window: Window, distance_cm: float
+) -> np.ndarray:
+    """(N, 4) float32 points of the mask's first cell, and of every `SPARSE`-th after it."""
+    points, seen = np.zeros((mask.size // SPARSE + 1, 4), np.float32), 0
+    for row in range(len(levels)):
+        for column in range(levels.shape[1]):
+            if mask[row, column]:
+                if seen % SPARSE == 0:
+                    z, point = np.int64(levels[row, column]) - CENTRE_LEVEL, points[seen // SPARSE]
+                    width = CELL_CM + z * CELL_CM / distance_cm
+                    point[0], point[2] = (window[1] + column - MIDDLE) * width, z
+                    point[1] = (window[0] + row - MIDDLE) * width
+                seen += 1
+    return points[: (seen + SPARSE - 1) // SPARSE]

@@ -64,14 +64,16 @@ class Profile(NamedTuple):
     """The most that `classify` runs the forest on; a pixel takes after the nearest."""
     middle_stages: int = 2
     """How many of those between the sides' stage and the last one run on a fresh memory."""
+    settled_cm: float = 6.0
+    """The rest of those are skipped once no sure joint is this far from where it was."""
     rounds: int = 1
     """How many times the mask and the skeleton correct each other in a frame."""
 
 
 PROFILES = {
-    "default": Profile(100, 170),
-    "fast": Profile(75, 85, PLAIN, 1000, middle_stages=1),
-    "accurate": Profile(300, 500, middle_stages=99, rounds=2),
+    "default": Profile(80, 130, labelled_cells=1200),
+    "fast": Profile(75, 85, PLAIN, 600, middle_stages=1, settled_cm=9.0),
+    "accurate": Profile(300, 500, middle_stages=99, settled_cm=0.0, rounds=2),
 }
 
 
@@ -179,6 +181,12 @@ class Estimator:
                 support = side_support(joints)
                 if len(memory.previous) and fits_better_swapped(joints, memory.previous):
                     joints, support = joints[MIRRORED_JOINTS], -support
+            if (
+                memory.is_fresh
+                and stage
+                and _distance(joints, memory.previous) < self.profile.settled_cm
+            ):
+                break
         return joints, support
 
     def vote(
@@ -244,3 +252,12 @@ def blend(joints: np.ndarray, previous: np.ndarray) -> np.ndarray:
         for i in range(4):
             blended[joint, i] = own[i] + share * (last[i] - own[i])
     return blended
+
+
+@kernel
+def _distance(joints: np.ndarray, previous: np.ndarray) -> float:
+    """The farthest that a joint is from where it was, each weighed by its last confidence."""
+    farthest = 0.0
+    for joint in range(JOINT_COUNT):
+        farthest = max(farthest, gap(joints[joint], previous[joint]) * previous[joint, 3])
+    return farthest

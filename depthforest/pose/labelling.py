@@ -55,8 +55,9 @@ def label_person(
 ) -> Labelled:
     """`context` is the skeleton that the last stage reads, which settles left and right."""
     crop, (pixels, cells) = estimator.crop, pixels_of(cut, frame)
-    crop.restore(cut.levels, cut.window, cut.view)
-    crop.set_mask(cut.mask)
+    if crop.mask is not cut.mask or crop.levels is not cut.levels:
+        crop.restore(cut.levels, cut.window, cut.view)
+        crop.set_mask(cut.mask)
     chosen = crop.sample(estimator.profile.labelled_cells, 0.0)
     nearest = _nearest_chosen(crop.positions[: crop.count], crop.points[2], chosen)
     by_cell = estimator.probabilities(chosen, context, PLAIN)

@@ -3,6 +3,7 @@
 A reading becomes background by staying put away from everyone, so nobody is swallowed by it.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
@@ -21,8 +22,6 @@ SLACK_MM = 15.0, 3.0
 """How far from the background its own readings lie: a constant, and a share of metres squared."""
 BLOCK, BLOCK_CHANGED = 4, 11
 """Change counts in square blocks of cells that have mostly changed, which noise does not make."""
-CHANGED_M2 = 0.025
-"""Less than a child's head."""
 MARGIN_M = 0.6
 """How far around a change the rest of a person may be."""
 MAX_ROOM_FRAMES = 30
@@ -57,8 +56,10 @@ class Background:
         self._depth_mm[:], self._ages_ms[:], self.settled_mm[:] = cells, 0, 0
         self.is_known = self.is_given = False
 
-    def learn(self, cells: np.ndarray, people: Sequence[Volume], seconds: float) -> Region | None:
-        """Take in a frame, and give the region around what is new in it, apart from `people`."""
+    def learn(
+        self, cells: np.ndarray, people: Sequence[Volume], seconds: float
+    ) -> tuple[Region, float]:
+        """Take in a frame. Give the region around what is new in it, `people` apart, and its m²."""
         occupied = np.zeros(cells.shape, np.bool_)
         for region, near_mm, far_mm in people:
             occupied[region] |= (cells[region] > near_mm) & (cells[region] < far_mm)
@@ -71,9 +72,9 @@ class Background:
         self.is_known = settled > 0
         if revealed > MOVED_SHARE:
             self.start(cells)
-            return np.s_[:, :]
+            return np.s_[:, :], math.inf
         area_m2, top, left, bottom, right = _around_changes(changed, cells, self._grid.intrinsics)
-        return np.s_[max(top, 0) : bottom, max(left, 0) : right] if area_m2 > CHANGED_M2 else None
+        return np.s_[max(top, 0) : bottom, max(left, 0) : right], area_m2
 
     def compare(self, points_m: np.ndarray) -> tuple[float, float]:
         """The shares of (N, 3) points that are settled background, and that are new."""

@@ -18,6 +18,9 @@ from depthforest.scene.seeds import Seed, make_seed
 
 CHECK_S = 0.095
 """Between comparisons of a frame with the background: three frames at 30 a second."""
+CHANGED_M2, MAX_USUAL_M2, REPEAT_S = 0.025, 2.0, 0.45
+"""A change is worth a search from less than a child's head. One that lasts is searched again at
+this interval, or at every check if it is as large as when the camera moves."""
 SWEEP_S, STRIPS = 1.0, 3
 """Every so often, one of these overlapping strips is searched, for someone who keeps still."""
 LEAST_LOGIT, SURE_LOGIT = -5.0, 3.0
@@ -50,7 +53,8 @@ class PeopleFinder:
         """The next frame is unrelated to the last. The arguments are what is known beforehand."""
         self._floors = FloorFinder(self.grid, floor, roll)
         self.background = Background(self.grid, room_mm)
-        self._checked_at = self._swept_at = -math.inf
+        self._checked_at = self._swept_at = self._searched_at = -math.inf
+        self._usual_m2 = 0.0
         self._checks = self._strip = 0
         self.is_first_frame = True
         self._rejected: list[tuple[float, list[float]]] = []
@@ -83,10 +87,9 @@ class PeopleFinder:
             if self._checks % 3 == 0:
                 self._floors.follow(cells)
             people = [self.grid.volume_around(joints) for joints in known]
-            region = self.background.learn(cells, people, now - self._checked_at)
+            region, changed_m2 = self.background.learn(cells, people, now - self._checked_at)
             self._checked_at, self._checks = now, self._checks + 1
-            if region is None and now - self._swept_at >= SWEEP_S:
-                region = self._next_strip(now)
+            region = self._choose_region(region, changed_m2, now)
         if everywhere or region:
             return self._floors.detect(self._detector, cells, None if everywhere else region, now)
         return None
@@ -131,7 +134,16 @@ class PeopleFinder:
         frame = DepthFrame.of(depth_mm, self._camera.intrinsics, floors.floor, floors.roll_deg)
         return frame._replace(is_cut_out=True) if floors.is_cut_out else frame
 
-    def _next_strip(self, now: float) -> Region:
+    def _choose_region(self, changed: Region, changed_m2: float, now: float) -> Region | None:
+        """A change is searched when it grows, and a lasting one, such as noise, now and then."""
+        usual_m2 = self._usual_m2
+        self._usual_m2 = min(max(changed_m2, 0.9 * usual_m2), MAX_USUAL_M2)
+        is_overdue = changed_m2 > CHANGED_M2 and now - self._searched_at >= REPEAT_S
+        if is_overdue or changed_m2 > usual_m2 + CHANGED_M2:
+            self._searched_at = now
+            return changed
+        if now - self._swept_at < SWEEP_S:
+            return None
         self._swept_at, self._strip = now, (self._strip + 1) % STRIPS
         step = self.grid.shape[1] // (STRIPS + 1) + 1
         return np.s_[:, self._strip * step : (self._strip + 2) * step]

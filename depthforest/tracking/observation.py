@@ -16,8 +16,8 @@ FRONT_LOGIT = 0.7
 VERIFIER_SHARE, VERIFIER_BIAS, DETECTOR_SHARE = 0.3, -1.0, 0.45
 """A logistic model of whether a candidate is a person, from the verifier's and the detector's
 logits, chosen on synthetic validation rooms. Alone, each is too sure of itself."""
-HOPELESS_LOGIT = -3.0
-"""A candidate that scores below this gets no second look."""
+HOPELESS_LOGIT, POOR_LOGIT = -3.0, 0.5
+"""A candidate that scores below these gets no second look, if thorough and if not."""
 SETTLED, DOUBTFUL = 0.85, 0.6
 """Mean confidences: from the first a new skeleton is left as it is, and under the second the
 crop is also tried other ways up."""
@@ -103,14 +103,19 @@ def follow(
 
 
 def acquire(
-    estimator: Estimator, around: Surroundings, seed: Seed, last: Observation | None
+    estimator: Estimator,
+    around: Surroundings,
+    seed: Seed,
+    last: Observation | None,
+    is_thorough: bool,
 ) -> Observation | None:
     """Estimate a detected person, and let the mask and the pose correct each other.
 
     last: the person's skeleton of a moment ago, whose left and right are kept.
+    is_thorough: whether to take pains over a candidate that looks poor at first.
     """
     best = _from_seed(estimator, around, seed, last, None)
-    least_logit = HOPELESS_LOGIT - DETECTOR_SHARE * seed.logit
+    least_logit = (HOPELESS_LOGIT if is_thorough else POOR_LOGIT) - DETECTOR_SHARE * seed.logit
     if best and best.quality < DOUBTFUL and not best.person_logit < least_logit - 1:
         for top in _other_tops(estimator, around.frame):
             rival = _from_seed(estimator, around, seed, None, top)

@@ -18,7 +18,6 @@ from depthforest.skeleton import JOINT
 from depthforest.stopwatch import Stopwatch
 from depthforest.tracking.observation import (
     DETECTOR_SHARE,
-    DOUBTFUL,
     Observation,
     Surroundings,
     acquire,
@@ -30,12 +29,16 @@ from depthforest.workers import WorkerPool
 MAX_PEOPLE = 6
 FRESH_S = 0.12
 """After a longer gap the last skeleton is a poor guide, and it takes a second round to catch up."""
-LOST_LOGIT, TENTATIVE_LOGIT = -2.0, -1.0
+LEAST_QUALITY = 0.3
+"""A skeleton with a lower mean confidence is no guide either."""
+LOST_LOGIT, TENTATIVE_LOGIT = -2.0, -0.5
 """Below the first a followed person is not there; below the second a new one is clutter."""
 MOVED_SHARE, STILL_SHARE = 0.4, 0.6
 """Of a surface: the share that is new if it has moved, and that is background if it is still."""
 ARRIVED_LOGIT, STILL_LOGIT = 1.5, -0.5
 """For a candidate that has moved, and for a still one. On a recorded background that is nobody."""
+UNLIKELY_LOGIT = -1.0
+"""After the first frame, a candidate with less from the detector and the background is left."""
 CUT_OUT_LOGIT = 3.0
 """With no verifier, for a frame's likeliest candidate if the background has been removed."""
 DOUBTFUL_A_FRAME, DOUBTFUL_AT_FIRST = 1, 6
@@ -84,10 +87,10 @@ class Observer:
     ) -> list[Sighted]:
         """Find people again from their last skeletons.
 
-        Lost ones are looked for now and then, since the detector may be unable to see them.
+        Doubtful and lost ones are looked for now and then: the detector may be unable to see them.
         """
         with_lost = self._finder.is_due(now)
-        tracks = [t for t in everyone if now - t.seen_at < UNBROKEN_S or (with_lost and t.id)]
+        tracks = [t for t in everyone if with_lost or (t.id and now - t.seen_at < UNBROKEN_S)]
         if not (tracks and self.can_follow):
             return []
         estimators = [self.estimator(index) for index in range(len(tracks))]
@@ -105,9 +108,9 @@ class Observer:
             others = [ends for other, ends in nearby.items() if other is not track]
             around, profile = self._surroundings(frame, others), estimator.profile
             is_fresh = now - track.seen_at < FRESH_S
-            is_sure = is_fresh and track.last.quality > DOUBTFUL
+            is_sure = is_fresh and track.last.quality > LEAST_QUALITY
             seen = follow(estimator, around, track.last, shifts[index], track.lengths_cm, is_sure)
-            for _ in range(profile.rounds - is_fresh):
+            for _ in range(profile.rounds - (is_fresh or not track.id)):
                 seen = seen and (follow(estimator, around, seen, 0.0, track.lengths_cm) or seen)
             return seen
 
@@ -140,7 +143,8 @@ class Observer:
         finder, found = self._finder, [sighted.observation for sighted in known]
         taken = [observation.trunk for observation in found]
         sure = detections.trunks[detections.logits > 1]
-        doubtful = DOUBTFUL_AT_FIRST if now is None or finder.is_first_frame else DOUBTFUL_A_FRAME
+        is_first = now is None or finder.is_first_frame
+        doubtful = DOUBTFUL_AT_FIRST if is_first else DOUBTFUL_A_FRAME
         for number, seed in enumerate(finder.seeds(detections, taken)):
             if len(found) >= MAX_PEOPLE or (seed.logit < 0 and not doubtful):
                 break
@@ -152,6 +156,7 @@ class Observer:
             if (
                 (is_still and finder.background.is_given)
                 or (not self.can_follow and seed.logit + prior < TENTATIVE_LOGIT)
+                or (not is_first and DETECTOR_SHARE * seed.logit + prior < UNLIKELY_LOGIT)
                 or (now is not None and not has_moved and finder.was_rejected(seed, now))
                 or any(share_on_mask(other.cut, seed.points) > COVERED for other in found)
             ):
@@ -160,7 +165,8 @@ class Observer:
             others = [t[[PELVIS, HEAD]] for t in (*taken, *sure) if _is_apart(t, seed.trunk)]
             around = self._surroundings(frame, others, use_background=not is_still)
             watch.lap("people")
-            seen = acquire(self.estimator(0), around, seed, _recent(lost, seed, now))
+            is_thorough = is_first or seed.logit > 0
+            seen = acquire(self.estimator(0), around, seed, _recent(lost, seed, now), is_thorough)
             watch.merge([self._estimators[0].watch])
             if seen and self.can_follow:
                 prior += DETECTOR_SHARE * seed.logit
@@ -217,7 +223,7 @@ def _is_apart(trunk: np.ndarray, other: np.ndarray) -> bool:
 
 
 def _is_same(one: Observation, other: Observation) -> bool:
-    if math.dist(one.centre.tolist(), other.centre.tolist()) > 1.2:
+    if math.dist(one.centre.tolist(), other.centre.tolist()) > 0.9:
         return False
     head = JOINT["head"]
     if math.dist(one.joints[head], other.joints[head]) < SAME_HEAD_M:

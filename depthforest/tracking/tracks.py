@@ -9,7 +9,7 @@ from depthforest.tracking.observation import Observation
 from depthforest.tracking.observer import MAX_PEOPLE, TENTATIVE_LOGIT, Sighted
 from depthforest.tracking.track import UNBROKEN_S, Track
 
-FORGET_S, TENTATIVE_S = 2.5, 0.4
+FORGET_S, TENTATIVE_S = 2.5, 0.25
 """How long a lost person's id is kept, and how long a doubtful newcomer has to convince."""
 GATE_M, GATE_M_PER_S, MAX_GATE_M = 0.5, 1.0, 1.5
 """How far from where it was expected a person may turn up, and how fast that grows out of sight."""

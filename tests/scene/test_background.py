@@ -30,7 +30,7 @@ def test_noise_and_holes_are_no_change():
     background, rng = started(), np.random.default_rng(0)
     for _ in range(30):
         noisy = rng.normal(4000, 40, GRID.shape) * (rng.random(GRID.shape) > 0.15)
-        assert background.learn(noisy.astype(np.uint16), [], 0.1) is None
+        assert background.learn(noisy.astype(np.uint16), [], 0.1)[1] == 0
 
 
 def test_something_new_is_a_change_until_it_has_stayed():
@@ -38,17 +38,17 @@ def test_something_new_is_a_change_until_it_has_stayed():
     watch(background, WALL, 2)
     regions = watch(background, with_box(), 3)
     searched = np.zeros(GRID.shape, bool)
-    searched[regions[0]] = True
+    searched[regions[0][0]] = True
     assert searched[BOX].all()
     assert not searched[:, :50].any()
-    assert regions[-1] is None
+    assert regions[-1][1] == 0
     assert (background.settled_mm == with_box()).all()
 
 
 def test_a_person_is_no_change_and_never_becomes_background():
     background = started()
     watch(background, WALL, 2)
-    assert watch(background, with_box(), 10, [(BOX, 2200, 2800)]) == [None] * 100
+    assert not any(area for _, area in watch(background, with_box(), 10, [(BOX, 2200, 2800)]))
     assert (background.settled_mm == WALL).all()
     assert background.compare(ON_THE_BOX) == (0, 1)
 
@@ -64,7 +64,7 @@ def test_someone_found_late_is_taken_out_of_the_background():
 def test_a_moved_camera_starts_afresh():
     background = started()
     watch(background, WALL, 2)
-    assert watch(background, WALL + 1000, 0.1) == [np.s_[:, :]]
+    assert watch(background, WALL + 1000, 0.1) == [(np.s_[:, :], np.inf)]
     assert not background.is_known
 
 
