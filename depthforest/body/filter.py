@@ -126,7 +126,7 @@ def _update(
         movement = (norm(drift) + SPEED_S * norm(velocity)) ** 2 / variance
         gain = 1 - math.exp(-2 * math.pi * (REST_HZ + MOVING_HZ * movement**2) * seconds)
 
-        ride = times(row(corrections, parent), RIDE * (1 - weight))
+        ride = times(row(corrections, parent), RIDE * (1 - weight) * sureness)
         correction = plus(ride, residual, weight * max(gain, least_gain))
         put(corrections, joint, correction)
         put(steps, joint, plus(step, correction, 1.0))

@@ -49,7 +49,9 @@ def plain_filter(frames, confidences, dt, c=constants):
             noise = np.hypot(c.NOISE_M, c.DOUBT_M * usual * (1 - sure[j]))
             hz = c.REST_HZ + c.MOVING_HZ * ((norm(drift[j]) + c.SPEED_S * norm(v[j])) / noise) ** 4
             gain = -np.expm1(-2 * np.pi * hz * dt)
-            moved[j] = weight * max(gain, 1 / count) * r + c.RIDE * (1 - weight) * moved[parent]
+            moved[j] = (
+                weight * max(gain, 1 / count) * r + c.RIDE * (1 - weight) * share * moved[parent]
+            )
             v[j] -= np.expm1(-dt / c.VELOCITY_S) * gain**2 * inlier * share * r / dt
             x[j] += moved[j]
         yield x
