@@ -5,7 +5,7 @@ the coordinate method of Zeni, Richards and Higginson (2008) that needs no heel 
 """
 
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.signal import find_peaks
@@ -97,6 +97,6 @@ def _vertex(values: np.ndarray) -> float:
     return float((before - after) / (2 * min(before - 2 * here + after, -1e-9)))
 
 
-def _at(values: np.ndarray, index: float) -> np.ndarray:
+def _at(values: np.ndarray, index: float) -> Any:
     """Linear interpolation between rows."""
     return (1 - index % 1) * values[int(index)] + index % 1 * values[int(np.ceil(index))]

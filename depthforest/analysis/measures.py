@@ -29,7 +29,9 @@ def measure(motion: Motion) -> Measures:
         "seen_s": motion.seen_s,
         "angles": angles,
         "symmetry": {
-            name: _symmetry(*(angles[f"{side}_{name}"]["range"] for side in SIDES), MIN_SWING_DEG)
+            name: _symmetry(
+                angles[f"left_{name}"]["range"], angles[f"right_{name}"]["range"], MIN_SWING_DEG
+            )
             for name in LIMB_ANGLES
         },
         "sit_to_stand": _sit_to_stand(find_transfers(motion)),

@@ -140,7 +140,9 @@ def people_of(
             floor = _floor_under(np.array([p.joints for people in take.people for p in people]))
             notes.append(NO_FLOOR)
     wanted = (np.diff(times, prepend=-1) > 0) & (times >= start_s) & (times <= end_s)
-    return motions(((times[i], take.people[i]) for i in np.flatnonzero(wanted)), floor), notes
+    return motions(
+        ((times[i], take.people[i]) for i in np.flatnonzero(wanted).tolist()), floor
+    ), notes
 
 
 def _floor_under(joints: np.ndarray) -> Floor:

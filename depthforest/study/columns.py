@@ -44,7 +44,7 @@ def possible_marks(cells: pa.ChunkedArray, decimal: str | None) -> list[str]:
     for chunk in cells.chunks:
         is_settled = len(set(counts.values())) == len(counts) or not any(counts.values())
         if present < DECIDING_CELLS or (not is_settled and _has_marks(chunk)):
-            present += np.count_nonzero(~is_one_of(chunk, MISSING_NUMBER))
+            present += int(np.count_nonzero(~is_one_of(chunk, MISSING_NUMBER)))
             counts = {mark: count + count_numbers(chunk, mark) for mark, count in counts.items()}
     most = max(counts.values())
     return [mark for mark, count in counts.items() if count == most and 2 * most > present]

@@ -16,8 +16,8 @@ from depthforest.skeleton import PART_COUNT
 from depthforest.study.figures import Figures, by_trees, curve
 from depthforest.study.probes import probe_figures
 from depthforest.training.body.config import TrainConfig
-from depthforest.training.body.crops import training_crops
-from depthforest.training.body.examples import make_patches
+from depthforest.training.body.examples import Labelling, make_patches
+from depthforest.training.body.rendering import render_people
 
 SHARD_FRAMES = 100
 MEASURED_PIXELS = 100_000
@@ -120,8 +120,9 @@ def study_depth(config: TrainConfig, frames: int, trees: int, seed: int, threads
 def _render(config: TrainConfig, frames: range) -> list[Patches]:
     starts = tqdm(range(0, len(frames), SHARD_FRAMES), "render", leave=False, disable=None)
     spans = (frames[at : at + SHARD_FRAMES] for at in starts)
-    shards = (training_crops(config.data, span, config.room_share) for span in spans)
-    return [make_patches(crops, None, config.stages[0].pixels, [config.seed]) for crops in shards]
+    shards = (render_people(config.data, span, config.room_share, True) for span in spans)
+    pixels, labelling = config.stages[0].pixels, Labelling.of(config, 0)
+    return [make_patches(crops, None, pixels, [config.seed], labelling) for crops in shards]
 
 
 def _leaves(forest: Forest, patches: Patches) -> np.ndarray:
