@@ -19,6 +19,8 @@ from depthforest.training.body.config import TrainConfig
 from depthforest.training.body.examples import Labelling, make_patches
 from depthforest.training.body.rendering import render_people
 
+CLASSES = PART_COUNT + 1
+"""The body parts, and clutter on the mask."""
 SHARD_FRAMES = 100
 MEASURED_PIXELS = 100_000
 """Errors are measured on about this many training pixels, and half as many unseen ones."""
@@ -45,7 +47,7 @@ class _Evaluation:
         for tree, levels in enumerate(self.levels):
             shares = forest.probabilities(np.arange(*firsts[tree : tree + 2], dtype=np.int32)[None])
             sizes = np.bincount(self._leaves[tree, self._bags[tree]], minlength=len(shares)) + 0.01
-            padded = np.pad(shares, ((0, 0), (0, PART_COUNT - forest.classes)))
+            padded = np.pad(shares, ((0, 0), (0, CLASSES - forest.classes)))
             self.totals.append(levels.sum_up(padded * sizes[:, None]).astype(np.float32))
         self.depth = max(levels.depth for levels in self.levels)
 
@@ -59,7 +61,7 @@ class _Evaluation:
         def predict(tree: int, samples: np.ndarray) -> np.ndarray:
             return self._shares(tree, depth)[self._leaves[tree, samples]]
 
-        return statistics.out_of_bag(predict, self._bags[:trees], self._training.labels, PART_COUNT)
+        return statistics.out_of_bag(predict, self._bags[:trees], self._training.labels, CLASSES)
 
     def members(self, trees: int, depth: int) -> Iterator[np.ndarray]:
         return (self._shares(tree, depth)[self._test_leaves[tree]] for tree in range(trees))

@@ -10,7 +10,7 @@ from depthforest.forest.image.canvas import SIDE
 from depthforest.forest.image.levels import Levels
 from depthforest.forest.image.trees import PIXEL_TEST
 from depthforest.pose.resampling import CELL_CM
-from depthforest.skeleton import PART_COUNT, PART_NAMES
+from depthforest.skeleton import PART_NAMES
 from depthforest.study.figures import Figures
 from depthforest.synthetic.config import DataConfig
 from depthforest.synthetic.people.figure import random_body
@@ -45,7 +45,7 @@ def probe_figures(
     rows = np.rint(offsets / SIDE)
     bins = np.rint(np.stack([offsets - rows * SIDE, rows], axis=1) / BIN_CELLS) + 0.0
     bins, numbers = np.unique(bins, axis=0, return_inverse=True)
-    shares = np.zeros((len(bins), PART_COUNT))
+    shares = np.zeros((len(bins), gains.shape[1]))
     np.add.at(shares, numbers, gains[owners] / np.count_nonzero(probes, axis=1)[owners, None])
 
     parts = {}
