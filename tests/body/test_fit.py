@@ -6,7 +6,6 @@ from depthforest.body.fit import BodyFit
 from depthforest.body.rotations import REST_BONES
 from depthforest.camera import Floor
 from depthforest.skeleton import MIRRORED_JOINTS, REST_POSE
-
 from tests.body.poses import (
     ANKLE,
     ELBOW,

@@ -8,7 +8,6 @@ from depthforest.body.hindsight import Hindsight, sides, smoothing, take
 from depthforest.body.hindsight.observations import OBSERVATION
 from depthforest.errors import DepthforestError
 from depthforest.skeleton import MIRRORED_JOINTS, REST_POSE, JointState, Person
-
 from tests.body.poses import (
     ELBOW,
     FLOOR,

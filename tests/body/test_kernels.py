@@ -8,7 +8,6 @@ from depthforest.body import filter as constants
 from depthforest.body.constraints import constrain
 from depthforest.body.filter import JointFilter
 from depthforest.skeleton import PARENTS, REST_POSE
-
 from tests.body.poses import (
     ANKLE,
     ELBOW,
