@@ -69,8 +69,10 @@ def interpreter(system, folder):
 
 def track(python, variables, clip, out):
     """Each frame's joints, by person."""
-    arguments = "track", clip, "--out", out, "--overwrite", "--quiet"
-    run(*python, "-m", "depthforest", *arguments, **variables)
+    out.unlink(missing_ok=True)
+    run(*python, "-m", "depthforest", "track", clip, "--out", out, "--quiet", **variables)
+    if not out.exists():  # Wine can exit with 0 after a crash.
+        sys.exit(f"tracking {clip} wrote nothing; the emulator may have crashed, so run this again")
     lines = map(json.loads, out.read_text(encoding="utf-8").splitlines())
     return [
         {person["id"]: joints_of(person) for person in line["people"]}
