@@ -164,7 +164,8 @@ class Site:
 
         # A .dfrec holds its own intrinsics, and is already in millimetres and undistorted.
         options = {} if name.lower().endswith(".dfrec") else self._source_options()
-        with open_source(name, **options | {"live": False}) as empty_room:
+        options["live"] = False
+        with open_source(name, **options) as empty_room:
             sizes = [f"{each.camera.width}x{each.camera.height}" for each in (empty_room, source)]
             if sizes[0] != sizes[1]:
                 raise DepthforestError(

@@ -182,7 +182,8 @@ def _pose(floor: Floor) -> str:
 
 
 def _describe_people(found: Diagnosis, seen: Sampled, camera: Camera) -> None:
-    people = sorted(max(seen.people, key=len), key=lambda person: person.distance_m)
+    fullest = max(seen.people, key=len)
+    people = sorted(fullest, key=lambda person: person.distance_m)
     each = [f"{person.height_m:.2f} m tall at {person.distance_m:.1f} m" for person in people]
     found.facts["People"] = "; ".join(each) or "none found"
     if people and people[0].distance_m < 1:

@@ -80,4 +80,5 @@ class Snapshot:
         y = (rows * step - camera.cy) / camera.fy
         rays = np.stack([x, y, np.ones_like(x)], axis=1)
         points = self.floor.transform(rays * depth_m[rows, columns, None])
-        return base64.b64encode(points[points[:, 1] < _CLOUD_CEILING_M].astype("<f4")).decode()
+        points = points[points[:, 1] < _CLOUD_CEILING_M]
+        return base64.b64encode(points.astype("<f4").tobytes()).decode()
