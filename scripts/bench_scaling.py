@@ -25,8 +25,8 @@ def waving(width: int, height: int, people: int) -> Clip:
 
 
 def track(tracker: df.Tracker, frames: list[np.ndarray]) -> None:
-    for depth, following in zip(frames, [*frames[1:], None], strict=True):
-        tracker.update(depth, upcoming=None if following is None else (following, None))
+    for depth in frames:
+        tracker.update(depth)
 
 
 def classify(tracker: df.Tracker, frames: list[np.ndarray]) -> None:
@@ -53,7 +53,7 @@ def main() -> None:
     times = frame_ms([job(track, waving(*case)) for case in cases])
     for (width, height, people), ms in zip(cases, times, strict=True):
         print(f"{width}x{height}, {people} in the room: {ms:.1f} ms")
-    for people in (1, 2, 6):
+    for people in (2, 6):
         clip = waving(640, 480, people)
         for work in (track, classify):
             one, two = frame_ms([job(work, clip, threads) for threads in (1, 2)])

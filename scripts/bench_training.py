@@ -10,17 +10,22 @@ from depthforest.forest.image.patches import LocalShards
 from depthforest.synthetic.config import read_with_data
 from depthforest.training.body.cascade import keep_crops, train_body
 from depthforest.training.body.config import StageConfig, TrainConfig
-from depthforest.training.body.crops import shard_frames, training_crops
-from depthforest.training.body.examples import make_patches
+from depthforest.training.body.examples import Labelling, make_patches
+from depthforest.training.body.rendering import render_people, shard_frames
 from depthforest.training.cluster import cluster_store
 
 QUICK = Path(__file__).parents[1] / "configs" / "quick.toml"
 
 
 def growth_rates(config: TrainConfig) -> None:
-    frames = shard_frames(config.data)[:8]
+    frames = shard_frames(config.data.frames)[:8]
     shards = LocalShards(
-        [make_patches(training_crops(config.data, f), None, 100, [0]) for f in frames]
+        [
+            make_patches(
+                render_people(config.data, f, 0.0, True), None, 100, [0], Labelling.of(config, 0)
+            )
+            for f in frames
+        ]
     )
     Grower(shards, StageConfig(depth=2)).grow(0)  # loads the compiled code
     for candidates in (96, 256, 1000):

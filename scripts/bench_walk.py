@@ -12,7 +12,7 @@ from depthforest.pose.context import describe
 from depthforest.pose.estimator import PROFILES, Estimator, Memory
 from depthforest.pose.model import load_model
 from depthforest.synthetic.config import DataConfig
-from depthforest.training.body.crops import render_crops
+from depthforest.training.body.rendering import render_people
 
 
 @numba.njit
@@ -56,8 +56,9 @@ def main() -> None:
     children = np.concatenate(list(map(first_children, trees.tests))).astype(np.int32)
     numbers = np.cumsum(every["kind"] == LEAF, dtype=np.int32) - 1
     plain_trees = every, children, numbers, trees.roots["node"].copy()
-    for index, _ in render_crops(DataConfig(split="test", bodies=50), range(200)).each(crop):
-        context, _ = estimator.context(estimator.profile, 1.0, Memory())
+    people = render_people(DataConfig(split="test", bodies=50), range(200), 0.0, vary=False)
+    for index, _ in people.each(crop):
+        context, _ = estimator.run_early_stages(Memory(), None)
         canvas = crop.canvases[0]
         positions = describe(crop, np.arange(crop.count, dtype=np.int32), False, context)
         plain = plain_walk, *plain_trees, canvas.data, canvas.rows.shape[1], positions

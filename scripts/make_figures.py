@@ -7,10 +7,12 @@ from PIL import Image
 
 import depthforest as df
 from depthforest.drawing import Overlay, annotate
+from depthforest.forest.image.canvas import FAR, SIDE
 from depthforest.pose.context import NO_ESTIMATE
-from depthforest.pose.crop import CELL_CM, MIDDLE
-from depthforest.pose.estimator import BOTH, PROFILES, Estimator
+from depthforest.pose.estimator import BOTH, PROFILES, Estimator, Memory
 from depthforest.pose.model import load_model
+from depthforest.pose.resampling import CELL_CM, MIDDLE, NEAR
+from depthforest.pose.segmentation import NOBODY
 from depthforest.scene.finder import PeopleFinder
 from depthforest.synthetic.scenes.living_room import CAMERA, FPS, render_living_room
 
@@ -20,29 +22,33 @@ HALF_WIDTH, HALF_HEIGHT = 40, 52
 
 
 def crop_pictures(depth: np.ndarray) -> list[np.ndarray]:
-    """The leftmost person's crop: its depth, the first and last forests' modes, and its parts."""
-    scene, model = PeopleFinder(CAMERA).update(depth), load_model()
-    index = min(range(len(scene.bodies)), key=lambda i: scene.bodies[i].box[1])
-    estimator = Estimator(model, PROFILES["default"])
-    crop, mask = estimator.crop, (scene.owners, index + 1, scene.bodies[index].box)
-    crop.cut(depth, *mask, CAMERA, scene.up, scene.floor.height_m)
+    """The likeliest person's crop: its depth, the first forest's modes, its parts and skeleton."""
+    finder, estimator = PeopleFinder(CAMERA), Estimator(load_model(), PROFILES["default"])
+    (frame, detections), crop = finder.look(depth), estimator.crop
+    crop.set_mask(next(finder.seeds(detections, [])).cut(crop, frame))
     window = tuple(slice(MIDDLE - half, MIDDLE + half) for half in (HALF_HEIGHT, HALF_WIDTH))
-    image = crop.canvases[0].image[window]
-    millimetres = np.where(image == 255, 0, 10 * image.astype(int) + 1500).astype(np.uint16)
+
+    def millimetres(masked: bool) -> np.ndarray:
+        (top, left, bottom, right), image = crop.window, np.zeros((SIDE, SIDE), np.uint16)
+        shown = crop.mask if masked else (crop.levels > NEAR) & (crop.levels < FAR)
+        image[top:bottom, left:right] = (10 * crop.levels.astype(int) + 1500) * shown
+        return image[window]
 
     def overlay(joints: np.ndarray) -> list[Overlay]:
         cells = joints[:, :2] / (CELL_CM * (1 + joints[:, 2:3] / crop.view[0]))
-        return [Overlay(scene.bodies[index].id, np.add(cells, (HALF_WIDTH, HALF_HEIGHT)))]
+        return [Overlay(1, np.add(cells, (HALF_WIDTH, HALF_HEIGHT)))]
 
-    first, last = estimator.vote(0, NO_ESTIMATE, 100, BOTH)[:, 0], estimator.estimate().joints
-    labels, cells = np.zeros(crop.canvases[0].image.shape, np.uint8), np.arange(crop.count)
-    parts = estimator.probabilities(cells.astype(np.int32), last, BOTH).argmax(axis=1)
-    labels.flat[crop.positions[cells]] = 1 + parts
+    first, seeded = estimator.vote(0, NO_ESTIMATE, 100, BOTH)[:, 0], millimetres(masked=True)
+    last = estimator.estimate(Memory(), NOBODY).joints
+    labels, cells = np.zeros((SIDE, SIDE), np.uint8), np.arange(crop.count, dtype=np.int32)
+    labels.flat[crop.positions[cells]] = 1 + estimator.probabilities(cells, last, BOTH).argmax(1)
     return [
-        annotate(millimetres, None, [], "3  Crop", scale=4),
-        annotate(millimetres, None, overlay(first), "4  The first forest's modes", scale=4),
-        annotate(millimetres, labels[window].copy(), [], "5  The last forest's parts", scale=4),
-        annotate(millimetres, None, overlay(last), "6  Skeleton", scale=4),
+        annotate(millimetres(masked=False), None, [], "3  Crop", scale=4),
+        annotate(seeded, None, overlay(first), "4  First mask, first forest", scale=4),
+        annotate(
+            millimetres(masked=True), labels[window].copy(), [], "5  Last mask, parts", scale=4
+        ),
+        annotate(millimetres(masked=True), None, overlay(last), "6  Skeleton", scale=4),
     ]
 
 
@@ -53,11 +59,11 @@ def main() -> None:
         depth = frame.depth_mm
         people = tracker.update(depth, index / FPS)
     overlays = [Overlay(person.id, tracker.to_pixels(person), person.states) for person in people]
-    Image.fromarray(annotate(depth, tracker.classify(depth).labels, overlays)).save(
+    Image.fromarray(annotate(depth, tracker.classify().labels, overlays)).save(
         PICTURES / "demo.jpg", quality=90
     )
 
-    masks = 9 * PeopleFinder(CAMERA).update(depth).owners
+    masks = (9 * tracker.masks).astype(np.uint8)
     top = np.hstack(
         [annotate(depth, None, [], "1  Depth"), annotate(depth, masks, [], "2  People")]
     )

@@ -9,17 +9,17 @@ import pytest
 
 import depthforest as df
 from depthforest import archive
+from depthforest.forest.image.canvas import FAR
+from depthforest.pose.crop import DepthFrame
 from depthforest.pose.estimator import PROFILES, Estimator, Memory
 from depthforest.pose.model import KIND, load_model
+from depthforest.pose.resampling import NEAR
+from depthforest.pose.segmentation import NOBODY
 from depthforest.synthetic.config import read_with_data
 from depthforest.synthetic.scenes.living_room import CAMERA, render_living_room
 from depthforest.synthetic.shards import read_frames
 from depthforest.training.body.cascade import portable
 from depthforest.training.body.config import TrainConfig
-from depthforest.pose.crop import DepthFrame
-from depthforest.pose.resampling import NEAR
-from depthforest.pose.segmentation import NOBODY
-from depthforest.forest.image.canvas import FAR
 
 DATA = Path(__file__).parent / "data"
 MODEL = DATA / "body-v1.dfm"

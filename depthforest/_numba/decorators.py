@@ -8,7 +8,7 @@ from typing import Any
 
 import numba
 
-from depthforest._numba.cache import keep_on_disk
+from depthforest._numba.dispatch import Entry
 
 JIT_DISABLED = bool(numba.config.DISABLE_JIT)  # type: ignore[attr-defined]
 _OPTIONS: dict[str, Any] = {
@@ -35,11 +35,7 @@ def vector_kernel(function: Callable) -> Kernel:
 
 
 def _compiled(function: Callable, **options: Any) -> Kernel:
-    if JIT_DISABLED:
-        return function
-    compiled = numba.njit(**_OPTIONS, **options)(function)
-    keep_on_disk(compiled)
-    return compiled
+    return function if JIT_DISABLED else Entry(function, _OPTIONS | options)
 
 
 @kernel

@@ -21,8 +21,8 @@ def command(
     out: Path | None, frames: int, fps: float, overwrite: bool, tracker_options: dict[str, Any]
 ) -> None:
     """Track two people in a rendered room. Needs no camera or display."""
-    from depthforest._numba.cache import compile_notice
     from depthforest.app.demo import run_demo
+    from depthforest.app.warmup import compiling_on_two_cores
     from depthforest.evaluation.report import check_folder
 
     if out is None:
@@ -30,5 +30,5 @@ def command(
         while out.exists() and not overwrite:
             out = Path(f"demo-{(copy := copy + 1)}.mp4")
     check_folder(out, overwrite)
-    with compile_notice(lambda text: click.echo(f"depthforest: {text}", err=True)):
+    with compiling_on_two_cores(lambda text: click.echo(f"depthforest: {text}", err=True)):
         click.echo(run_demo(out, frames, fps, tracker_options))

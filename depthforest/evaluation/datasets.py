@@ -11,9 +11,9 @@ from depthforest.evaluation.tally import Tally
 from depthforest.sources import open_source
 from depthforest.sources.arrays import read_labels
 from depthforest.synthetic.config import DataConfig, read_data_config
+from depthforest.synthetic.dataset import render_frames
 from depthforest.synthetic.render import LabelledFrame
 from depthforest.synthetic.shards import SUFFIX, read_frames
-from depthforest.synthetic.dataset import render_frames
 from depthforest.tracker import Tracker
 
 

@@ -1,0 +1,62 @@
+"""Compile a kernel in full only if Python calls it.
+
+Numba optimises each function, wraps it for Python and makes machine code of it, and then does
+all that again for each caller that links it. Here a call from another kernel goes to a twin that
+stops at LLVM's intermediate form, which about halves the time of the first run.
+"""
+
+import gc
+from collections.abc import Callable
+from typing import Any
+
+from numba.core import compiler, types
+from numba.core.codegen import JITCodeLibrary
+from numba.core.registry import CPUDispatcher
+
+from depthforest._numba.cache import keep_on_disk
+
+
+class _LinkOnlyLibrary(JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _LinkOnlyCompiler(compiler.Compiler):
+    def compile_extra(self, function: Callable) -> Any:
+        state = self.state
+        state.library = _LinkOnlyLibrary(state.targetctx.codegen(), function.__qualname__)
+        state.flags = state.flags.copy()
+        state.flags.no_compile = state.flags.no_cpython_wrapper = True
+        # The entry point is never called. It is the key by which callers find the library.
+        return super().compile_extra(function)._replace(entry_point=lambda: None)
+
+
+class _Callee(CPUDispatcher):
+    def add_overload(self, result: Any) -> None:
+        self.overloads[tuple(result.signature.args)] = result
+        self.targetctx.insert_user_function(result.entry_point, result.fndesc, [result.library])
+
+
+class Entry(CPUDispatcher):
+    def __init__(self, function: Callable, options: dict[str, Any]) -> None:
+        options = {**options, "nopython": True, "boundscheck": None}
+        super().__init__(function, targetoptions=options)
+        self._callee = _Callee(function, targetoptions=options, pipeline_class=_LinkOnlyCompiler)
+        keep_on_disk(self)
+
+    @property
+    def _numba_type_(self) -> Any:
+        return types.Dispatcher(self._callee)
+
+    def compile(self, signature: Any) -> Any:
+        """Compiling makes millions of objects, which the collector would visit again and again."""
+        was_enabled = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile(signature)
+        finally:
+            if was_enabled:
+                gc.enable()
