@@ -74,6 +74,8 @@ class Tracker:
         """The share of the profile's pixels to sample, up to 1. Lower it to save time."""
         self.timings: dict[str, float] = {}
         """Seconds that each stage of the last `update` took, summed over the threads."""
+        self.events: list[Event]
+        """What happened in the last `update`."""
         self._smooth, self._given_floor, self._pool = smooth, floor, WorkerPool(int(threads))
         self._coordinates = Coordinates(camera, mirrored, roll, coordinates == "floor")
         self._events = EventDetector(zones, gestures, coordinates == "floor")
@@ -127,9 +129,9 @@ class Tracker:
 
     def reset(self) -> None:
         """The next frame is unrelated to the last."""
-        self.events: list[Event] = []
-        """What happened in the last `update`."""
-        self._clock, self._tracks = Clock(), Tracks()
+        self.events = []
+        self._clock: Clock = Clock()
+        self._tracks: Tracks = Tracks()
         self._frame: DepthFrame | None = None
         self._reported: dict[int, Observation] = {}
         self._masks: np.ndarray | None = None

@@ -33,7 +33,9 @@ def imports():
 
 def test_every_library_that_we_import_is_declared():
     installed, checked = packages_distributions(), set()
-    any_extra = [each for name in EXTRAS.keys() - {"all", "test", "test-io"} for each in EXTRAS[name]]
+    any_extra = [
+        each for name in EXTRAS.keys() - {"all", "test", "test-io"} for each in EXTRAS[name]
+    ]
     for module, extra in imports():
         top = module.partition(".")[0]
         if top in sys.stdlib_module_names or top == "depthforest":

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 from tqdm import tqdm
 
-from depthforest._numba.cache import compile_notice
 from depthforest.app.interrupts import Interrupts
 from depthforest.app.outputs import Output, Outputs
 from depthforest.app.refining import check_refinable, refined_frames
 from depthforest.app.site import Site
 from depthforest.app.tracking import describe_take, tracked_frames, wait_for_viewers
+from depthforest.app.warmup import compiling_on_two_cores
 from depthforest.sinks.base import GUESSED_DEPTH, Quit
 from depthforest.sources import Source
 from depthforest.tracker import Tracker
@@ -54,7 +54,7 @@ def run_site(
 ) -> Summary:
     """Open a site's source, make its tracker, and `run`."""
     settings = site.settings
-    with compile_notice(say), site.open_source() as source:
+    with compiling_on_two_cores(say), site.open_source() as source:
         if refine:
             check_refinable(site, source)
         tracker = site.make_tracker(source, smooth=settings.tracker.smooth and not refine)

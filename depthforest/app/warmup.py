@@ -54,8 +54,9 @@ def run_the_later_stages() -> None:
     track, events = Track(seen, 0.0), EventDetector()
     for now in (0.03, 0.06):
         track.observe(seen, now, frame.up)
-        joints, *rest = track.pose(camera, floor, smooth=True)
-        events.update([Person(1, joints.astype(np.float32), *rest)], floor, False, now)
+        joints, confidence, states, rotations = track.pose(camera, floor, smooth=True)
+        person = Person(1, joints.astype(np.float32), confidence, states, rotations)
+        events.update([person], floor, False, now)
     spread_labels([label_person(estimator, seen.cut, seen.context, frame)], depth_mm.shape)
 
 

@@ -44,9 +44,9 @@ def command(
 ) -> None:
     """Describe SOURCE, and name the cure for whatever looks wrong."""
     site = load_site(source, settings, flags | source_options)
-    from depthforest._numba.cache import compile_notice
     from depthforest.app.inspection.command import inspect_site
+    from depthforest.app.warmup import compiling_on_two_cores
 
-    with compile_notice(lambda text: click.echo(f"depthforest: {text}", err=True)):
+    with compiling_on_two_cores(lambda text: click.echo(f"depthforest: {text}", err=True)):
         for text in inspect_site(site, frames, pictures, save_settings, overwrite):
             click.echo(text)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from depthforest._numba import kernel
-from depthforest._numba.casts import f32, i32, u32
+from depthforest._numba.casts import f32, i32, i64, u32
 from depthforest.forest.image.canvas import SIDE
 from depthforest.pose.crop import Cut, DepthFrame
 from depthforest.pose.estimator import PLAIN, Estimator
@@ -157,13 +157,13 @@ def _nearest_chosen(positions: np.ndarray, depths: np.ndarray, chosen: np.ndarra
     for place, cell in enumerate(chosen):
         places[positions[cell]] = place
     for cell in range(len(positions)):
-        position = np.int64(positions[cell])
-        best, least = np.int64(places[position]), math.inf
+        position = i64(positions[cell])
+        best, least = i64(places[position]), math.inf
         if best < 0:
-            best = np.int64(nearest[max(cell - 1, 0)])
+            best = i64(nearest[max(cell - 1, 0)])
             for k in range(25):
                 down, right = k // 5 - 2, k % 5 - 2
-                place = np.int64(places[position + down * SIDE + right])
+                place = i64(places[position + down * SIDE + right])
                 gap = (depths[chosen[max(place, 0)]] - depths[cell]) ** 2
                 gap += CELL_CM**2 * (down**2 + right**2)
                 if place >= 0 and gap < least:
@@ -184,9 +184,9 @@ def _spread(
     best, count = np.empty(len(by_cell), np.uint8), 0
     for cell in range(len(by_cell)):
         # Positive floats sort as their bits do, so one maximum finds a share and its part.
-        top = np.int64(0)
+        top = i64(0)
         for part in range(PART_COUNT):
-            bits = np.int64(np.float32(by_cell[cell, part]).view(np.int32))
+            bits = i64(np.float32(by_cell[cell, part]).view(np.int32))
             top = max(top, bits << 8 | 255 - part)
         best[cell] = 256 - (top & 255)
     for i, cell in enumerate(cells):

@@ -30,17 +30,37 @@ from depthforest.pose.crop import Crop
 from depthforest.pose.resampling import CELL_CM, CENTRE_LEVEL, MIDDLE, NEAR, REACH, Window
 from depthforest.skeleton import JOINT, SIDES
 
-Feature = IntEnum(  # type: ignore[misc]
-    "Feature",
-    [
-        *("CENTRE", "TO_TRUNK", "TO_HEAD", "TO_UPPER_ARM", "TO_FOREARM", "TO_THIGH", "TO_SHIN"),
-        *("TO_SHOULDER", "TO_HIP", "TO_HAND", "TO_FOOT", "TO_BODY", "TO_OTHERS", "HEIGHT"),
-        *("BEHIND_TRUNK", "ALONG_TRUNK", "ABOVE_PELVIS", "PATH_TO_TRUNK", "PATH_TO_BODY"),
-        *("PATH_TO_CLUTTER", "TRUNK_LENGTH", "TRUNK_RISE", "TILT", "CLUTTER", "BACKGROUND"),
-    ],
-    start=0,
-)
-"""Columns of a sample's row. Those from `TRUNK_LENGTH` on are the same for a whole crop."""
+
+class Feature(IntEnum):
+    """Columns of a sample's row. Those from `TRUNK_LENGTH` on are the same for a whole crop."""
+
+    CENTRE = 0
+    TO_TRUNK = 1
+    TO_HEAD = 2
+    TO_UPPER_ARM = 3
+    TO_FOREARM = 4
+    TO_THIGH = 5
+    TO_SHIN = 6
+    TO_SHOULDER = 7
+    TO_HIP = 8
+    TO_HAND = 9
+    TO_FOOT = 10
+    TO_BODY = 11
+    TO_OTHERS = 12
+    HEIGHT = 13
+    BEHIND_TRUNK = 14
+    ALONG_TRUNK = 15
+    ABOVE_PELVIS = 16
+    PATH_TO_TRUNK = 17
+    PATH_TO_BODY = 18
+    PATH_TO_CLUTTER = 19
+    TRUNK_LENGTH = 20
+    TRUNK_RISE = 21
+    TILT = 22
+    CLUTTER = 23
+    BACKGROUND = 24
+
+
 FEATURES = 32
 DECIDED = 4.0
 CLUTTER_CM, IGNORED_CM = 42, 70

@@ -24,22 +24,43 @@ PERSON, SIDES, FRONT, HITS = 0, 1, slice(2, 5), slice(5, 5 + JOINT_COUNT)
 `SIDES`: so the patches can say where the front is, whichever way round the joints are named."""
 OUTPUTS = HITS.stop
 
-JointFeature = IntEnum(  # type: ignore[misc]
-    "JointFeature",
-    [
-        *("X", "Y", "Z", "MASS", "RIVALS", "STRAIN"),
-        *("ON_MASK", "UNDER_SURFACE", "OCCLUDED", "BONE_ON_MASK", "CELLS"),
-    ],
-    start=0,
-)
-BodyFeature = IntEnum(  # type: ignore[misc]
-    "BodyFeature",
-    [
-        *("FRONT_X", "FRONT_Y", "FRONT_Z", "UP_X", "UP_Y", "UP_Z", "HAS_FLOOR", "HEIGHT"),
-        *("DISTANCE", "SCALE", "AREA", "LOOSE", "STRAY", "CONTACT", "MEAN_MASS"),
-    ],
-    start=0,
-)
+
+class JointFeature(IntEnum):
+    """The inputs for each joint, which come first."""
+
+    X = 0
+    Y = 1
+    Z = 2
+    MASS = 3
+    RIVALS = 4
+    STRAIN = 5
+    ON_MASK = 6
+    UNDER_SURFACE = 7
+    OCCLUDED = 8
+    BONE_ON_MASK = 9
+    CELLS = 10
+
+
+class BodyFeature(IntEnum):
+    """The inputs for the whole body, which come before the patches."""
+
+    FRONT_X = 0
+    FRONT_Y = 1
+    FRONT_Z = 2
+    UP_X = 3
+    UP_Y = 4
+    UP_Z = 5
+    HAS_FLOOR = 6
+    HEIGHT = 7
+    DISTANCE = 8
+    SCALE = 9
+    AREA = 10
+    LOOSE = 11
+    STRAY = 12
+    CONTACT = 13
+    MEAN_MASS = 14
+
+
 PATCHES = np.array(
     [
         (JOINT["head"], JOINT["head"], 12, 12, 15),

@@ -51,7 +51,7 @@ class FloorFinder:
         if self._given or (floor and self._settled) or now - self._searched_at < RETRY_S:
             return detector.detect(cells, floor, self.roll_deg, region)
         self._searched_at, planes = now, find_planes(cells, self._intrinsics)
-        self.is_cut_out = not planes and np.count_nonzero(cells) < SPARSE_FILL * cells.size
+        self.is_cut_out = not planes and int(np.count_nonzero(cells)) < SPARSE_FILL * cells.size
         floor = floor or floor_choice.same_floor(planes, self._last_floor)
         if not floor and (floor := floor_choice.usual_floor(planes, self.roll_deg)):
             self._settled = False

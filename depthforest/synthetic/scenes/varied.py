@@ -110,7 +110,7 @@ def _fill(config: DataConfig, rooms: Rooms, kind: str, rng: Generator) -> FloorP
     classroom = kind != "lounge" and rng.random() < rooms.classroom_share
     plan = FloorPlan(rng.uniform(3.2, 6.2, 2) + 0.1 * count + 1.5 * classroom, rng)
     if classroom:
-        _add_desk_rows(plan, config, count // 2, rng)
+        _add_desk_rows(plan, config, int(count) // 2, rng)
     activities = _AT_REST if kind == "lounge" else rooms.activities
     for _ in range(2 * count):
         if len(plan.people) < count:

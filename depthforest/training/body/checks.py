@@ -68,7 +68,8 @@ def check_rooms(data: DataConfig, rooms: range, model: BodyModel) -> Checks:
     those that the verifier must learn to refuse.
     """
     rng = np.random.default_rng([data.seed, rooms.start, 6])
-    estimator, finders, rows = Estimator(model, PROFILES["default"]), detectors(), []
+    estimator, finders = Estimator(model, PROFILES["default"]), detectors()
+    rows: list[tuple] = []
     for room in rooms:
         for truth in render_rooms(data, [FIRST_ROOM + room], "room" if room % 4 == 0 else "empty"):
             (detector, grid), floor = finders[truth.camera], believed_floor(truth, True, rng)
