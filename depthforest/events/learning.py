@@ -95,7 +95,7 @@ def learn(examples: Sequence[Example], mirror: bool = True, seed: int = 0) -> Ge
     rows, truth, none = [], [], len(names)
     for movement, label in zip(movements, labels, strict=True):
         for _ in range(min(VARIATIONS, math.ceil(MAX_ROWS / len(movements)))):
-            other = movements[rng.integers(len(movements))]
+            other = movements[int(rng.integers(len(movements)))]
             whole, part = _whole_and_part(varied(movement, rng), other, windows, rng)
             rows += [_describe(whole), _describe(part)]
             truth += [label, none]
@@ -173,7 +173,7 @@ def _any_window(
     movements: Sequence[np.ndarray], lengths: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """The features of a variation of a random piece of one of the movements."""
-    movement, length = movements[rng.integers(len(movements))], rng.choice(lengths)
+    movement, length = movements[int(rng.integers(len(movements)))], rng.choice(lengths)
     start = rng.integers(max(len(movement) - length, 0) + 1)
     return _describe(samples_of(varied(movement[start : start + length], rng)))
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from depthforest.errors import DepthforestError
 from depthforest.sources.realsense_snapshot import read_snapshot
-from depthforest.sources.stream import Options, Stored, Stream
+from depthforest.sources.stream import Options, Skipped, Stored, Stream
 
 
 @contextmanager
@@ -42,7 +42,10 @@ def open_stream(name: str, options: Options) -> Iterator[Stream]:
             if status.st_size != 2 * width * height:
                 raise ValueError(f"it is not the one {width}x{height} frame of its metadata")
             stream.kind, stream.calibration = "RealSense Viewer snapshot", snapshot.calibration
-            stream.frames = ((values, snapshot.time_s) for values, _ in stream.frames)
+            stream.frames = (
+                each if isinstance(each, Skipped) else (each[0], snapshot.time_s)
+                for each in stream.frames
+            )
         yield stream
 
 

@@ -49,9 +49,8 @@ def smear(frame: LabelledFrame, rng: Generator) -> LabelledFrame:
         _inverse_m(frame.depth_mm), 2 * int(spread_px + 1.5) + 1, rng.uniform(0.01, 0.05), spread_px
     )
     bends = rng.standard_normal((rng.integers(6, 20), rng.integers(6, 24)), np.float32)
-    smooth += rng.uniform(0, 0.003) * cv2.resize(
-        bends, smooth.shape[::-1], interpolation=cv2.INTER_CUBIC
-    )
+    bent = cv2.resize(bends, smooth.shape[::-1], interpolation=cv2.INTER_CUBIC)
+    smooth = smooth + rng.uniform(0, 0.003) * bent
     return _with_inverse(frame, smooth, frame.depth_mm > 0)
 
 
@@ -63,7 +62,8 @@ def blur(frame: LabelledFrame, rng: Generator) -> LabelledFrame:
     total = cv2.GaussianBlur(_inverse_m(frame.depth_mm), (0, 0), sigma_px)
     filled = ~seen & (weight > 0.15)
     # A filled pixel takes a neighbour's labels; the maximum of owner and part together is one.
-    labels = cv2.dilate(frame.owners.astype(np.uint16) << 8 | frame.parts, np.ones((3, 3)))
+    both = frame.owners.astype(np.uint16) << 8 | frame.parts
+    labels = cv2.dilate(both, np.ones((3, 3))).astype(np.uint16)
     on_person = cv2.GaussianBlur((frame.owners > 0).astype(np.float32), (0, 0), sigma_px)
     labels *= filled & (on_person > weight / 2)
     owners, parts = (labels >> 8).astype(np.uint8), labels.astype(np.uint8)

@@ -75,7 +75,7 @@ class Hindsight:
         people = settle_identities(tracks, times)
         del tracks
         # Each stretch of a person's presence starts its work only when its first frame comes.
-        waiting = []
+        waiting: list = []
         for number in sorted(people):
             pieces = people.pop(number)
             observations = pieces[0] if len(pieces) == 1 else np.concatenate(pieces)

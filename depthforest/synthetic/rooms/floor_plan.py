@@ -34,7 +34,8 @@ def piece(parts: list[Mesh], rng: Generator) -> Mesh:
     """One mesh of a builder's parts. One piece in ten is of a material that returns little."""
     whole = join(parts)
     if rng.random() < 0.1:
-        return replace(whole, darkness=whole.darkness + np.float32(0.1 * 25 ** rng.random()))
+        darker = np.add(whole.darkness, np.float32(0.1 * 25 ** rng.random()))
+        return replace(whole, darkness=darker)
     return whole
 
 
@@ -63,7 +64,7 @@ class FloorPlan:
             meshes = [*group.things, *(person.mesh for person in group.people)]
             back = 0.15 * rng.random() ** 2 - min(mesh.vertices[:, 2].min() for mesh in meshes)
             walls = rng.integers(4, size=TRIES)
-            headings, axes = 90.0 * walls, 1 - walls % 2
+            headings, axes = 90.0 * walls.astype(np.float64), 1 - walls % 2
             places[np.arange(TRIES), axes] = np.where(walls < 2, back, self.size_m[axes] - back)
         elif not group.people and rng.random() < 0.5:
             headings = 90 * np.round(headings / 90)
