@@ -23,8 +23,22 @@ _MANUAL_SPEED = -1.0
 _SETTLE_S = 0.05
 
 
+def _repair_enums(utils: Any) -> None:
+    """The bindings make enum members in `__new__`, which ctypes forbids from Python 3.13."""
+
+    def add_members(cls: Any, name: str, bases: tuple, namespace: dict[str, Any]) -> None:
+        super(utils.CEnumMeta, cls).__init__(name, bases, namespace)
+        for member in namespace["_names_"]:
+            setattr(cls, member, cls(namespace[member]))
+
+    del utils.CEnumMeta.__new__
+    utils.CEnumMeta.__init__ = add_members
+
+
 @functools.cache
 def _library() -> Any:
+    if "__new__" in vars((utils := import_extra("openni.utils", "openni")).CEnumMeta):
+        _repair_enums(utils)
     api = import_extra("openni.openni2", "openni")
     # The bindings' own search tries the current folder, and misses Debian's `libOpenNI2.so.0`.
     try:
