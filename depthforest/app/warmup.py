@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 import numpy as np
 
@@ -28,9 +28,10 @@ def compiling_on_two_cores(say: Callable[[str], object]) -> Iterator[None]:
 
         def begin(notice: str) -> None:
             say(notice)
-            if (os.cpu_count() or 1) > 1:
-                quiet = subprocess.DEVNULL
-                command = [sys.executable, "-m", __name__]
+            if (os.cpu_count() or 1) == 1:
+                return
+            quiet, command = subprocess.DEVNULL, [sys.executable, "-m", __name__]
+            with suppress(OSError):  # Without it, this process compiles everything.
                 helper = subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet)
                 stack.enter_context(helper)
                 stack.callback(helper.kill)
