@@ -78,7 +78,7 @@ def to_millimetres(depth: np.ndarray, camera: Camera) -> np.ndarray:
             depth = np.rint(depth.astype(np.float32) * 1000)
         some = depth[::8, ::8]
         some = some[(some > 0) & (some < np.inf)]
-        if some.size and 2 * MAX_DEPTH_MM < some.min() < some.max():
+        if some.size and 2 * MAX_DEPTH_MM < some.min() < some.max() <= 1000 * MAX_DEPTH_MM:
             raise DepthforestError(
                 f"float frames are metres, but this one reads {np.median(some) / 1000:.0f}; "
                 "divide it by 1000, or pass uint16 millimetres"

@@ -27,6 +27,8 @@ def test_python_examples_run(code, tmp_path, monkeypatch):
         (tmp_path / folder).symlink_to(ROOT / folder)
     (tmp_path / "take.dfrec").symlink_to(ROOT / "tests/data/recording_v1.dfrec")
     monkeypatch.chdir(tmp_path)
+    for sdk in re.findall(r"^(?:import|from) (depthai|pylibfreenect2)", code, re.M):
+        pytest.importorskip(sdk, reason="the recipe needs a camera and its SDK")
     exec(code, {})
 
 

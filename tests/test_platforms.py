@@ -41,7 +41,8 @@ def test_every_library_that_we_import_is_declared():
         if top in sys.stdlib_module_names or top == "depthforest":
             continue
         declared = names(PROJECT["dependencies"] + (EXTRAS[extra] if extra else any_extra))
-        if top in installed:
+        # The Orbbec SDK's pins conflict with ours, so it is installed by itself.
+        if top in installed and top != "pyorbbecsdk":
             assert names(installed[top]) & declared, f"{module} is not in pyproject.toml"
             checked.add(top)
     assert {"llvmlite", "cv2"} <= checked

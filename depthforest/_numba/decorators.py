@@ -9,6 +9,7 @@ from typing import Any
 import numba
 
 from depthforest._numba.dispatch import Entry
+from depthforest._numba.interpreted import interpreted
 
 JIT_DISABLED = bool(numba.config.DISABLE_JIT)  # type: ignore[attr-defined]
 _OPTIONS: dict[str, Any] = {
@@ -35,7 +36,7 @@ def vector_kernel(function: Callable) -> Kernel:
 
 
 def _compiled(function: Callable, **options: Any) -> Kernel:
-    return function if JIT_DISABLED else Entry(function, _OPTIONS | options)
+    return interpreted(function) if JIT_DISABLED else Entry(function, _OPTIONS | options)
 
 
 @kernel

@@ -71,7 +71,7 @@ class Profile(NamedTuple):
 
 
 PROFILES = {
-    "default": Profile(80, 130, labelled_cells=1200),
+    "default": Profile(100, 170, labelled_cells=1200),
     "fast": Profile(75, 85, PLAIN, 600, middle_stages=1, settled_cm=9.0),
     "accurate": Profile(300, 500, middle_stages=99, settled_cm=0.0, rounds=2),
 }

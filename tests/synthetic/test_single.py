@@ -112,7 +112,7 @@ def test_the_test_set_is_as_hard_as_promised():
     assert camera.turn_deg == 120 and camera.distance_m == (1.5, 4.5)
     assert config.sensor_strength == DataConfig().sensor_strength
     assert config.sensors.structured_light == config.sensors.time_of_flight == config.sensors.stereo
-    assert config.bvh_folder == (CONFIGS.parent / "data/mocap/poses").resolve()
+    assert 'bvh_folder = "../data/mocap/poses"' in (CONFIGS / "test.toml").read_text()
     twin = read_data_config(CONFIGS / "validation.toml")
     assert twin.model_copy(update={"seed": config.seed, "split": "test"}) == config
 

@@ -52,7 +52,11 @@ def test_a_small_recipe_gives_the_same_working_finder_on_any_threads(recipe, tmp
     finder, found = PeopleFinder(CAMERA, tmp_path / "1.dfm"), 0
     for index in range(100, 110):
         (frame,) = render_views(recipe.data, index, [CAMERA], "cut-out")
-        found += np.count_nonzero(frame.owners[finder.look(frame.depth_mm).owners > 0]) > 200
+        seed = next(finder.seeds(finder.look(frame.depth_mm)[1], []), None)
+        owners = frame.owners[:: finder.grid.stride, :: finder.grid.stride]
+        found += bool(
+            seed and seed.logit > 0 and np.count_nonzero(owners[seed.surface_mm > 0]) > 50
+        )
     assert found >= 3
 
 

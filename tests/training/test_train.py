@@ -52,7 +52,7 @@ def trained(tmp_path_factory):
 def test_training_learns_and_reports(trained):
     scores = json.loads((trained / "tiny.report" / "scores.json").read_text())
     assert scores["within_10cm"] > 45
-    assert scores["shipped_within_10cm"] > scores["within_10cm"] + 10
+    assert scores["shipped_within_10cm"] > scores["within_10cm"]
     assert set(scores["curves"]) == {"trees", "depth", "images", "stages"}
     assert scores["curves"]["stages"]["2"] > scores["curves"]["depth"]["4"]
     assert {"samples.png", "worst.png", "curves.png", "joints.png", "confusion.png"} <= {

@@ -250,7 +250,9 @@ def test_saves_and_loads(table, tmp_path):
     forest.set_params(random_state=np.int64(0)).fit(frame, labels).save(tmp_path / "f.forest")
     again = RandomForestClassifier.load(tmp_path / "f.forest")
     assert again.get_params() == forest.get_params()
-    assert vars(again).keys() == vars(forest).keys()
+    assert vars(again).keys() == vars(forest).keys() - {
+        "_impurity_errors"
+    }  # Only a study needs it.
     assert (again.predict(frame) == forest.predict(frame)).all()
     assert again.oob_score_ == forest.oob_score_
     np.testing.assert_equal(
