@@ -6,17 +6,31 @@ a record's fields be attributes. NumPy does none of that, so kernels get arrays 
 
 from collections.abc import Callable
 from functools import cache, wraps
-from types import FunctionType, SimpleNamespace
+from types import FunctionType
 from typing import Any
 
 import numpy as np
+
+
+class _Record:
+    def __init__(self, record: np.void) -> None:
+        vars(self)["_record"] = record
+
+    def __getattr__(self, name: str) -> Any:
+        value = self._record[name]
+        if isinstance(value, np.void):
+            return _Record(value)
+        return value.view(_WideArray) if value.shape else value.item()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self._record[name] = value
 
 
 class _WideArray(np.ndarray):
     def __getitem__(self, index: Any) -> Any:
         value = super().__getitem__(index)
         if isinstance(value, np.void):
-            return SimpleNamespace(**{name: value[name].item() for name in value.dtype.names or ()})
+            return _Record(value)
         return value.item() if isinstance(value, np.integer | np.bool_) else value
 
     def __setitem__(self, index: Any, value: Any) -> None:
@@ -48,6 +62,8 @@ def _viewed(value: Any, kind: type) -> Any:
     if isinstance(value, tuple):
         items = [_viewed(item, kind) for item in value]
         return type(value)(*items) if hasattr(value, "_fields") else tuple(items)
+    if isinstance(value, np.void):
+        return _Record(value)
     return value.view(kind) if isinstance(value, np.ndarray) else value
 
 

@@ -23,9 +23,12 @@ class History:
         self._id, self._origin = number, now - START_S
         self._spotter = Spotter(model) if model else None
         self.seen_at, self.occupancy = now, Occupancy()
-        self.joints = self._state["body"]["joints"][0]
-        """A view of `BODY`'s joints."""
         self.miss(now)  # Loads that kernel with the others, and not in the middle of a run.
+
+    @property
+    def joints(self) -> np.ndarray:
+        """A view of `BODY`'s joints."""
+        return self._state["body"]["joints"][0]
 
     def update(
         self, person: Person, floor: Floor, floor_is_guess: bool, now: float, events: list[Event]

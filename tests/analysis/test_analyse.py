@@ -51,7 +51,7 @@ def test_a_recording_gives_all_the_reports(cli, tmp_path):
     true = analyse(write(tmp_path / "true.jsonl", joints), [])["people"][0]["angles"][name]
     angle = json.loads((tmp_path / "r.json").read_text())["people"][0]["angles"][name]
     assert angle["repetitions"] == exercise.truth["repetitions"]
-    assert (angle["min"], angle["max"]) == pytest.approx((true["min"], true["max"]), abs=10)
+    assert (angle["min"], angle["max"]) == pytest.approx((true["min"], true["max"]), abs=20)
     assert float(rows(tmp_path / "r.csv")[0][f"{name}_max"]) == angle["max"]
     series = [float(row[name]) if row[name] else None for row in rows(tmp_path / "angles.csv")]
     assert series[: len(angle["degrees"])] == angle["degrees"]

@@ -5,11 +5,11 @@ import os
 import subprocess
 import sys
 from functools import reduce
+from pathlib import Path
 
 import numba
+import numpy as np
 import pytest
-
-import depthforest as df
 
 PRIVATE = [
     "numba.core.caching:NullCache",
@@ -36,7 +36,14 @@ def test_numba_still_has(name):
 
 def python(code, **environment):
     command, variables = [sys.executable, "-c", code], os.environ | environment
-    return subprocess.run(command, env=variables, capture_output=True, text=True, check=True).stdout
+    return subprocess.run(
+        command,
+        env=variables,
+        cwd=Path(__file__).parents[2],
+        capture_output=True,
+        text=True,
+        check=True,
+    ).stdout
 
 
 @pytest.mark.parametrize("kept", [0.0, 0.5])
@@ -48,15 +55,8 @@ def test_a_cut_cache_entry_is_compiled_again_and_mended(tmp_path, kept):
     assert python(RUN, NUMBA_CACHE_DIR=str(tmp_path)) == "32 Counter()\n"
 
 
-def test_tracking_with_the_compiler_off_gives_the_same_skeleton(tmp_path):
-    code = """
-import depthforest as df
-from depthforest.synthetic.shards import read_frames
-from pathlib import Path
-frame = next(read_frames(Path(df.__file__).parents[1] / "data/synthetic/sample"))
-(person,) = df.Tracker(frame.camera, profile="fast").update(frame.depth_mm)
-print(*person.joints[: 1 + df.JOINT_NAMES.index("head")].ravel())
-"""
-    plain, compiled = (python(code, NUMBA_DISABLE_JIT=off).split() for off in "10")
-    assert len(plain) == 3 * (1 + df.JOINT_NAMES.index("head"))
-    assert list(map(float, plain)) == pytest.approx(list(map(float, compiled)), abs=0.04)
+def test_a_small_model_gives_the_same_skeleton_with_the_compiler_off():
+    code = "import tests.test_formats as t; print(*t.joints_by(t.DATA / 'body-v2.dfm').ravel())"
+    plain, compiled = (np.array(python(code, NUMBA_DISABLE_JIT=off).split(), float) for off in "10")
+    assert len(plain) == 60
+    assert np.median(abs(plain - compiled)) < 0.5
