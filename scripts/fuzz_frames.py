@@ -61,12 +61,18 @@ def main() -> None:
         sized = [cv2.resize(p, (width, height), interpolation=cv2.INTER_NEAREST) for p in pictures]
         for _ in range(6):
             depth = odd_frame(rng, *sized)
-            for person in tracker.update(depth, rng.choice(STAMPS)):
+            again = [None] * rng.integers(
+                3
+            )  # A frame that repeats takes the path for still people.
+            for person in (
+                p for t in (rng.choice(STAMPS), *again) for p in tracker.update(depth, t)
+            ):
                 found += 1
-                assert all(np.isfinite(value).all() for value in vars(person).values()), person
+                numbers = [value for value in vars(person).values() if not isinstance(value, str)]
+                assert all(np.isfinite(value).all() for value in numbers), person
             assert np.allclose(tracker.classify(depth).probabilities.sum(axis=1), 1, atol=1e-3)
     assert found, "nobody was found, so the kernels for joints were not tried"
-    print(f"{6 * arguments.rounds} frames, {found} people, no error")
+    print(f"{6 * arguments.rounds} pictures, {found} people, no error")
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from depthforest.skeleton import JOINT_COUNT
 ANKLES = np.array([LEFT_ANKLE, RIGHT_ANKLE])
 PLANTED_BELOW_M = 0.16
 """The greatest height of a planted ankle. With no ground, the lowest joint stands in for it."""
-HOLD_M = 0.04
+HOLD_M = 0.055
 """A planted ankle is held while it is measured within this distance, and let go beyond it."""
 GRIP_S = 0.15
 CREEP_S = 8.0

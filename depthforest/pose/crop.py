@@ -77,6 +77,11 @@ class Cut(NamedTuple):
     axes: np.ndarray
     view: np.ndarray
 
+    @property
+    def centre(self) -> np.ndarray:
+        """(3,) what the crop was aimed at, in the camera frame."""
+        return self.axes[2] * (self.view[0] / 100)
+
     def surface_points(self) -> np.ndarray:
         """(N, 3) a few dozen of the mask's cells, in the camera frame."""
         return _to_camera(
@@ -120,8 +125,7 @@ class Crop:
     ) -> None:
         """Resample about a centre, with the direction `top` at the top, to hold (N, 3) points."""
         floor = frame.floor if self._in_rooms or top is frame.up else NO_FLOOR
-        aim(centre_m, top, floor, self.axes, self.view)
-        self.window = window_around(self.from_camera(extent_m), self.view[0], MARGIN_CELLS)
+        self.window = _frame_points(centre_m, top, floor, extent_m, self.axes, self.view)
         self.levels, self.sources = resample(
             frame.depth_mm, frame.intrinsics, frame.floor, self.axes, self.view[0], self.window
         )
@@ -149,12 +153,11 @@ class Crop:
             _wipe(plain.data, mirrored.data, self._pasted)
         self.mask, self._pasted = mask, self.window
         occluded = OCCLUDED if self._in_rooms else FAR
-        _paste(self.levels, mask, self.window, occluded, plain.image, mirrored.image)
-        self.count = _list(
-            self.levels, mask, self.window, self.view[0], self.positions, self.points
-        )
-        self._total_weight = weigh_cells(
-            plain.image, self.positions[: self.count], DITHER, self.weights, self._draws
+        self.count, self._total_weight = _take_mask(
+            (self.levels, mask, self.window, self.view[0]),
+            (occluded, plain.image, mirrored.image),
+            (self.positions, self.points, self.weights, self._draws),
+            DITHER,
         )
 
     def sample(self, wanted: int, phase: float) -> np.ndarray:
@@ -202,6 +205,34 @@ def _dot(a: list[float], b: list[float]) -> float:
 @kernel
 def mirror(position: int) -> int:
     return position + 2 * (MIDDLE - position % SIDE)
+
+
+@kernel
+def _frame_points(
+    centre_m: np.ndarray,
+    top: np.ndarray,
+    floor: np.ndarray,
+    extent_m: np.ndarray,
+    axes: np.ndarray,
+    view: np.ndarray,
+) -> Window:
+    aim(centre_m, top, floor, axes, view)
+    return window_around(_from_camera(extent_m, axes, view), view[0], MARGIN_CELLS)
+
+
+@kernel
+def _take_mask(
+    cells: tuple[np.ndarray, np.ndarray, Window, float],
+    pictures: tuple[int, np.ndarray, np.ndarray],
+    lists: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    dither: np.ndarray,
+) -> tuple[int, float]:
+    """Draw a mask and list its cells. Gives their count and their total weight."""
+    (levels, mask, window, distance_cm), (occluded, plain, mirrored) = cells, pictures
+    positions, points, weights, draws = lists
+    _paste(levels, mask, window, occluded, plain, mirrored)
+    count = _list(levels, mask, window, distance_cm, positions, points)
+    return count, weigh_cells(plain, positions[:count], dither, weights, draws)
 
 
 @kernel

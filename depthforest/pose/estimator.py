@@ -11,6 +11,7 @@ import numpy as np
 
 from depthforest._numba import kernel
 from depthforest.pose.assembly import assemble, body_scale, gap, side_support
+from depthforest.pose.change import ALL_NEW, Change
 from depthforest.pose.confidence import confidence, confidence_inputs, sigmoid
 from depthforest.pose.context import NO_ESTIMATE, describe, torso_axes
 from depthforest.pose.crop import Crop
@@ -37,6 +38,9 @@ VOTE_RADIUS_CM, PART_RADIUS_CM = 28.0, 14.0
 EARLY_SEEDS, LAST_SEEDS = 3, 6
 PART_CELLS = 3
 """Only the few cells on a part say where it is, so that read-out samples this many times more."""
+HARD_CELLS = 1.5
+"""Unless a person is known to be easy, the last stage samples this many times more, and the
+others both views."""
 ALL_CELLS = 10**6
 MIN_CELLS = 12
 """A mask with fewer is nobody."""
@@ -49,31 +53,31 @@ SUPPORT_LOGIT = 4.0
 Views = tuple[bool, ...]
 PLAIN, MIRRORED, BOTH = (False,), (True,), (False, True)
 """Bodies are symmetric, so a forest run on the mirror image is a second forest for free."""
-_OPPOSITE: dict[Views, Views] = {PLAIN: MIRRORED, MIRRORED: PLAIN, BOTH: BOTH}
 
 
 class Profile(NamedTuple):
-    """How much work to spend on a person."""
+    """How much work to spend on a person who is being followed, and is easy; see `HARD_CELLS`."""
 
     early_cells: int
+    """In each stage before the last, which take the plain and the mirrored view in turn."""
     last_cells: int
-    """In each view, before and in the last stage."""
-    early_views: Views = BOTH
-    """A single view alternates with the other from stage to stage. The last stage takes both."""
+    """In each of the last stage's two views."""
     labelled_cells: int = ALL_CELLS
     """The most that `classify` runs the forest on; a pixel takes after the nearest."""
-    middle_stages: int = 2
+    middle_stages: int = 3
     """How many of those between the sides' stage and the last one run on a fresh memory."""
     settled_cm: float = 6.0
     """The rest of those are skipped once no sure joint is this far from where it was."""
+    refresh_frames: int = 5
+    """On one frame in so many, nothing is kept of the last frame's mask and stages."""
     rounds: int = 1
     """How many times the mask and the skeleton correct each other in a frame."""
 
 
 PROFILES = {
-    "default": Profile(100, 170, labelled_cells=1200),
-    "fast": Profile(75, 85, PLAIN, 600, middle_stages=1, settled_cm=9.0),
-    "accurate": Profile(300, 500, middle_stages=99, settled_cm=0.0, rounds=2),
+    "default": Profile(100, 110, labelled_cells=800),
+    "fast": Profile(60, 65, labelled_cells=450, middle_stages=1, settled_cm=9.0),
+    "accurate": Profile(600, 500, middle_stages=99, settled_cm=0.0, refresh_frames=1, rounds=2),
 }
 
 
@@ -86,6 +90,12 @@ class Memory(NamedTuple):
     """(20, 4) float32 joints and their confidence. The new skeleton keeps its left and right."""
     is_fresh: bool = False
     """Whether `previous` is so recent and sure that it can stand in for some of the stages."""
+    is_easy: bool = False
+    """Whether, besides, nearly every joint was confident."""
+    phase: float = 0.0
+    """Moves the sampled cells. Changed from frame to frame, it lets the filter average them."""
+    context: np.ndarray | None = None
+    """For someone who has not moved: the skeleton to take in place of the early stages'."""
 
 
 class Estimate(NamedTuple):
@@ -112,23 +122,23 @@ class Estimator:
         self.model, self.profile, self.readout = model, profile, readout
         self.crop, self.watch = Crop(model.in_rooms), Stopwatch()
         self.effort = 1.0
-        """The share of the profile's cells to sample."""
+        """The share of the profile's cells to sample. Under a half, fewer stages run too."""
         self._votes = Votes()
         self._segmenter = model.segmenter and Segmenter(model.segmenter)
-        middle = range(model.sides_stage + 1, len(model.stages) - 1)
-        count = min(profile.middle_stages, len(middle))
-        spread = [middle[(2 * k + 1) * len(middle) // (2 * count)] for k in range(count)]
-        self._quick_stages = [0, model.sides_stage, *spread]
+        self._quick_stages = [0, model.sides_stage, *_middle_stages(model, profile.middle_stages)]
 
     def __reduce__(self) -> tuple:
         """The buffers hold nothing that lasts, and are views of each other, which a copy is not."""
         return Estimator, (self.model, self.profile, self.readout)
 
-    def segment(self, joints: np.ndarray, others: np.ndarray) -> bool:
+    def segment(self, joints: np.ndarray, others: np.ndarray, change: Change = ALL_NEW) -> bool:
         """Mask the crop by a skeleton, if the model can and that leaves enough; say whether."""
         if not self._segmenter:
             return False
-        mask = self._segmenter.segment(self.crop, joints, others)
+        return self.take_mask(self._segmenter.segment(self.crop, joints, others, change))
+
+    def take_mask(self, mask: np.ndarray) -> bool:
+        """Give the crop a mask, if it has enough cells; say whether."""
         if enough := np.count_nonzero(mask) >= MIN_CELLS:
             self.crop.set_mask(mask)
         self.watch.lap("crop")
@@ -138,8 +148,9 @@ class Estimator:
         """Find the skeleton in `self.crop`. With `others` (see `Segmenter`), correct the mask."""
         model, crop = self.model, self.crop
         context, support = self.run_early_stages(memory, others)
-        cells = int(self.effort * self.profile.last_cells) + 1
-        modes = self.vote(len(model.stages) - 1, context, cells, BOTH, LAST_SEEDS)
+        effort = self.effort * (1 if memory.is_easy else HARD_CELLS)
+        cells = int(effort * self.profile.last_cells) + 1
+        modes = self.vote(len(model.stages) - 1, context, cells, BOTH, LAST_SEEDS, memory.phase)
         joints, lengths = self.assemble(modes, memory)
         sides_logit, person_logit = SUPPORT_LOGIT * support, math.nan
         if model.verifier:
@@ -167,13 +178,18 @@ class Estimator:
 
         The support is from 0 to 1, and negative if the sides were swapped to match the memory.
         """
-        model, support, views = self.model, 0.0, self.profile.early_views
+        if memory.context is not None:
+            return memory.context, side_support(memory.context)
+        model, support, is_fresh = self.model, 0.0, memory.is_fresh
         joints, cells = NO_ESTIMATE, int(self.effort * self.profile.early_cells) + 1
-        for stage in self._quick_stages if memory.is_fresh else range(len(model.stages) - 1):
-            views = _OPPOSITE[views]
-            is_blended = memory.is_fresh and not stage
-            joints = self.vote(stage, joints, cells, PLAIN if is_blended else views)[:, 0].copy()
-            if is_blended:
+        stages = self._quick_stages
+        if not is_fresh:
+            middle = _middle_stages(model, 1 if self.effort < 0.5 else len(model.stages))
+            stages = [*range(min(model.sides_stage + 1, len(model.stages) - 1)), *middle]
+        for turn, stage in enumerate(stages):
+            views = BOTH if not memory.is_easy else MIRRORED if turn % 2 else PLAIN
+            joints = self.vote(stage, joints, cells, views, phase=memory.phase)[:, 0].copy()
+            if is_fresh and not stage:
                 joints = blend(joints, memory.previous)
             if stage == model.mask_stage and others is not None:
                 self.segment(joints, others)
@@ -181,20 +197,22 @@ class Estimator:
                 support = side_support(joints)
                 if len(memory.previous) and fits_better_swapped(joints, memory.previous):
                     joints, support = joints[MIRRORED_JOINTS], -support
-            if (
-                memory.is_fresh
-                and stage
-                and _distance(joints, memory.previous) < self.profile.settled_cm
-            ):
+            if is_fresh and stage and _distance(joints, memory.previous) < self.profile.settled_cm:
                 break
         return joints, support
 
     def vote(
-        self, number: int, context: np.ndarray, wanted: int, views: Views, seeds: int = EARLY_SEEDS
+        self,
+        number: int,
+        context: np.ndarray,
+        wanted: int,
+        views: Views,
+        seeds: int = EARLY_SEEDS,
+        phase: float = 0.0,
     ) -> np.ndarray:
         """(20, MODES, 4) modes of one stage's votes. Each stage and view takes other cells."""
         stage = self.model.stages[number]
-        self._votes.set_stage(stage, self.crop, wanted, 0.23 * number, views, context)
+        self._votes.set_stage(stage, self.crop, wanted, phase + 0.23 * number, views, context)
         return self._modes(VOTE_RADIUS_CM, seeds)
 
     def assemble(self, modes: np.ndarray, memory: Memory) -> tuple[np.ndarray, np.ndarray]:
@@ -228,6 +246,13 @@ class Estimator:
         modes = find_modes(self._votes.votes, self._votes.count, radius_cm, seeds)
         self.watch.lap("mean shift")
         return modes
+
+
+def _middle_stages(model: BodyModel, most: int) -> list[int]:
+    """Evenly spread between the stage that settles the sides and the last."""
+    middle = range(model.sides_stage + 1, len(model.stages) - 1)
+    count = min(most, len(middle))
+    return [middle[(2 * k + 1) * len(middle) // (2 * count)] for k in range(count)]
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from depthforest._numba import kernel
+from depthforest._numba import kernel, vector_kernel
 from depthforest._numba.casts import f32, i32, i64, u32
 from depthforest.forest.image.canvas import SIDE
 from depthforest.pose.crop import Cut, DepthFrame
@@ -22,6 +22,19 @@ from depthforest.skeleton import PART_COUNT
 
 SAME_SURFACE_CM = 8
 """A point belongs to a cell beside it if their depths differ by less."""
+SLACK_CM = 3.0
+"""A labelled cell is near enough, if it is this little farther than the nearest could be."""
+_NEIGHBOURS = np.array(
+    sorted(
+        [
+            (r * SIDE + c, int(CELL_CM**2) * (r * r + c * c))
+            for r in range(-2, 3)
+            for c in range(-2, 3)
+        ],
+        key=lambda neighbour: neighbour[1],
+    )
+)
+"""The steps on the canvas to the cells around one, and their squared lengths, shortest first."""
 
 
 class Labelled(NamedTuple):
@@ -37,11 +50,8 @@ class Labelled(NamedTuple):
 
 def pixels_of(cut: Cut, frame: DepthFrame) -> tuple[np.ndarray, np.ndarray]:
     """The (N, 2) pixels on a crop's mask, and the number of each one's cell in the mask."""
-    sources, width = cut.sources[cut.mask], frame.depth_mm.shape[1]
-    rows, columns = np.divmod(sources, width)
     margin = math.ceil(1.5 * CELL_CM * max(frame.intrinsics[:2]) / cut.view[0])
-    top, left = max(int(rows.min()) - margin, 0), max(int(columns.min()) - margin, 0)
-    box = top, left, int(rows.max()) + margin + 1, int(columns.max()) + margin + 1
+    box = _box_around(cut.sources, cut.mask, frame.depth_mm.shape, margin)
     return _pixels_of(_numbered(cut), frame.depth_mm, frame.intrinsics, frame.floor, box)
 
 
@@ -97,22 +107,47 @@ def _number_cells(levels: np.ndarray, mask: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _cell_at(numbered: Numbered, x: float, y: float, z: float) -> int:
-    """Of the four cells around a point in metres, the number of the closest in depth, or -1."""
-    cells, window, axes, distance_cm = numbered
-    ahead = max(axes[2, 0] * x + axes[2, 1] * y + axes[2, 2] * z, 1e-3)
-    scale = distance_cm / CELL_CM / ahead
-    row = (axes[1, 0] * x + axes[1, 1] * y + axes[1, 2] * z) * scale + (MIDDLE + 1 - window[0])
-    column = (axes[0, 0] * x + axes[0, 1] * y + axes[0, 2] * z) * scale + (MIDDLE + 1 - window[1])
-    if not (0 <= row < cells.shape[0] - 1 and 0 <= column < cells.shape[1] - 1):
+def _box_around(
+    sources: np.ndarray, mask: np.ndarray, shape: tuple[int, int], margin: int
+) -> Window:
+    """The pixels that a mask's cells show, and a margin."""
+    (height, width), pixels, on = shape, sources.ravel(), mask.ravel()
+    top, left, bottom, right, per_row = height, width, 0, 0, 1 / width
+    for i in range(len(pixels)):
+        if on[i]:
+            row = int((pixels[i] + 0.5) * per_row)
+            top, bottom = min(top, row), max(bottom, row)
+            left, right = min(left, pixels[i] - row * width), max(right, pixels[i] - row * width)
+    top, left = max(top - margin, 0), max(left - margin, 0)
+    return top, left, min(bottom + margin + 1, height), min(right + margin + 1, width)
+
+
+@vector_kernel
+def _locate(numbered: Numbered, x: float, y: float, z: float) -> tuple[float, float, float]:
+    """The row, column and level of a point in metres, among the numbered cells."""
+    _, window, axes, distance_cm = numbered
+    right = f32(axes[0, 0]) * x + f32(axes[0, 1]) * y + f32(axes[0, 2]) * z
+    down = f32(axes[1, 0]) * x + f32(axes[1, 1]) * y + f32(axes[1, 2]) * z
+    ahead = max(f32(axes[2, 0]) * x + f32(axes[2, 1]) * y + f32(axes[2, 2]) * z, f32(1e-3))
+    scale = f32(distance_cm / CELL_CM) / ahead
+    return (
+        down * scale + f32(MIDDLE + 1 - window[0]),
+        right * scale + f32(MIDDLE + 1 - window[1]),
+        f32(100) * ahead + f32(CENTRE_LEVEL + 256 - distance_cm),
+    )
+
+
+@vector_kernel
+def _cell_at(cells: np.ndarray, row: float, column: float, level: float) -> int:
+    """Of the four cells around a place, the number of the closest in depth, or -1."""
+    if not (0 <= row < f32(cells.shape[0] - 1) and 0 <= column < f32(cells.shape[1] - 1)):
         return -1
-    level = f32(100 * ahead - distance_cm + CENTRE_LEVEL + 256)
-    own = cells[u32(row + 0.5), u32(column + 0.5)]
-    if abs(f32(own >> 16) - level) < SAME_SURFACE_CM / 2:
+    own = cells[u32(i32(row + f32(0.5))), u32(i32(column + f32(0.5)))]
+    if abs(f32(own >> 16) - level) < f32(SAME_SURFACE_CM / 2):
         return own & 65535
     best, least = -1, f32(SAME_SURFACE_CM)
     for k in range(4):
-        cell = cells[u32(u32(row) + k // 2), u32(u32(column) + k % 2)]
+        cell = cells[u32(i32(row) + k // 2), u32(i32(column) + k % 2)]
         if abs(f32(cell >> 16) - level) < least:
             best, least = cell & 65535, abs(f32(cell >> 16) - level)
     return best
@@ -122,7 +157,10 @@ def _cell_at(numbered: Numbered, x: float, y: float, z: float) -> int:
 def _count_on_mask(numbered: Numbered, points: np.ndarray) -> int:
     count = 0
     for i in range(len(points)):
-        count += _cell_at(numbered, points[i, 0], points[i, 1], points[i, 2]) >= 0
+        row, column, level = _locate(
+            numbered, f32(points[i, 0]), f32(points[i, 1]), f32(points[i, 2])
+        )
+        count += _cell_at(numbered[0], row, column, level) >= 0
     return count
 
 
@@ -130,43 +168,45 @@ def _count_on_mask(numbered: Numbered, points: np.ndarray) -> int:
 def _pixels_of(
     numbered: Numbered, depth_mm: np.ndarray, intrinsics: Intrinsics, floor: np.ndarray, box: Window
 ) -> tuple[np.ndarray, np.ndarray]:
-    fx, fy, cx, cy = intrinsics
-    top, left, bottom, right = (
-        box[0],
-        box[1],
-        min(box[2], len(depth_mm)),
-        min(box[3], depth_mm.shape[1]),
-    )
-    size, count = (bottom - top) * (right - left), 0
+    (fx, fy, cx, cy), (top, left, bottom, right) = intrinsics, box
+    up_x, up_y, up_z, camera_m = f32(floor[0]), f32(floor[1]), f32(floor[2]), f32(floor[3])
+    size, count = max(bottom - top, 0) * max(right - left, 0), 0
     pixels, cells = np.empty((size, 2), np.int32), np.empty(size, np.int32)
+    places = np.empty((3, depth_mm.shape[1]), np.float32)
+    rows, columns, levels = places[0], places[1], places[2]
     for row in range(top, bottom):
-        for column in range(left, right):
-            z = 0.001 * depth_mm[u32(row), u32(column)]
-            x, y = (column - cx) * (1 / fx) * z, (row - cy) * (1 / fy) * z
-            if z and floor[0] * x + floor[1] * y + floor[2] * z + floor[3] > floor_thickness_m(z):
-                pixels[count, 0], pixels[count, 1] = row, column
-                cells[count] = _cell_at(numbered, x, y, z)
-                count += cells[count] >= 0
+        readings = depth_mm[row, left:right]
+        for k in range(len(readings)):  # Apart from the look-ups, so that it vectorises.
+            z = f32(0.001) * f32(readings[k])
+            x, y = (f32(i32(k)) + f32(left - cx)) * f32(1 / fx) * z, f32((row - cy) / fy) * z
+            is_above = up_x * x + up_y * y + up_z * z + camera_m > floor_thickness_m(z)
+            rows[k], columns[k], level = _locate(numbered, x, y, z)
+            levels[k] = level if (z > 0) & is_above else f32(0)
+        for k in range(len(readings)):
+            if levels[k] > 256:
+                at, cell = u32(count), _cell_at(numbered[0], rows[k], columns[k], levels[k])
+                pixels[at, 0], pixels[at, 1], cells[at] = row, left + k, cell
+                count += cell >= 0
     return pixels[:count], cells[:count]
 
 
 @kernel
 def _nearest_chosen(positions: np.ndarray, depths: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """For each of a mask's cells, the place in `chosen` of one that is near it in space."""
-    places, nearest = np.full(SIDE * SIDE, -1, np.int16), np.zeros(len(positions), np.int32)
+    start = i64(positions[0]) - 3 * SIDE
+    places = np.full(positions[-1] + 3 * SIDE - start, -1, np.int16)
+    nearest = np.zeros(len(positions), np.int32)
     for place, cell in enumerate(chosen):
-        places[positions[cell]] = place
+        places[positions[cell] - start] = place
     for cell in range(len(positions)):
-        position = i64(positions[cell])
-        best, least = i64(places[position]), math.inf
-        if best < 0:
-            best = i64(nearest[max(cell - 1, 0)])
-            for k in range(25):
-                down, right = k // 5 - 2, k % 5 - 2
-                place = i64(places[position + down * SIDE + right])
-                gap = (depths[chosen[max(place, 0)]] - depths[cell]) ** 2
-                gap += CELL_CM**2 * (down**2 + right**2)
-                if place >= 0 and gap < least:
+        best, least = i64(nearest[max(cell - 1, 0)]), math.inf
+        for k in range(len(_NEIGHBOURS)):
+            if least <= _NEIGHBOURS[k, 1] + SLACK_CM**2:
+                break
+            place = i64(places[u32(positions[cell] - start + _NEIGHBOURS[k, 0])])
+            if place >= 0:
+                gap = (depths[u32(chosen[place])] - depths[cell]) ** 2 + _NEIGHBOURS[k, 1]
+                if gap < least:
                     best, least = place, gap
         nearest[cell] = best
     return nearest
@@ -184,11 +224,11 @@ def _spread(
     best, count = np.empty(len(by_cell), np.uint8), 0
     for cell in range(len(by_cell)):
         # Positive floats sort as their bits do, so one maximum finds a share and its part.
-        top = i64(0)
+        top = i32(0)
         for part in range(PART_COUNT):
-            bits = i64(np.float32(by_cell[cell, part]).view(np.int32))
-            top = max(top, bits << 8 | 255 - part)
-        best[cell] = 256 - (top & 255)
+            bits = np.float32(by_cell[cell, part]).view(np.int32)
+            top = max(top, i32(bits & -32 | 31 - part))
+        best[cell] = 32 - (top & 31)
     for i, cell in enumerate(cells):
         row, column = pixels[i, 0], pixels[i, 1]
         if not labels[row, column]:

@@ -108,14 +108,14 @@ def on_surface(
     """
     width, depths = u32(depth_mm.shape[1]), depth_mm.ravel()
     last_row, last_column = u32(surface_mm.shape[0] - 1), u32(surface_mm.shape[1] - 1)
-    found, z = np.zeros(levels.shape, np.bool_), 0
+    found, z, per_row, per_cell = np.zeros(levels.shape, np.bool_), 0, 1 / width, 1 / stride
     for row in range(levels.shape[0]):
         for column in range(levels.shape[1]):
             if NEAR < levels[row, column] < FAR and sources[row, column] >= 0:
                 pixel = u32(sources[row, column])
                 z = depths[pixel] or z  # A filled hole takes after the cell before it.
-                v = u32(pixel // width)
-                r, c = u32(v // u32(stride)), u32(u32(pixel - v * width) // u32(stride))
+                v = u32((pixel + 0.5) * per_row)  # Products are quicker than divisions.
+                r, c = u32((v + 0.5) * per_cell), u32((u32(pixel - v * width) + 0.5) * per_cell)
                 below, beside = u32(min(r + 1, last_row)), u32(min(c + 1, last_column))
                 gap = min(
                     abs(i32(surface_mm[r, c]) - i32(z)),

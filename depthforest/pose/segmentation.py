@@ -25,6 +25,7 @@ from depthforest.forest.image.canvas import (
     copy_bytes,
     fill_box,
 )
+from depthforest.pose.change import ALL_NEW, Change
 from depthforest.pose.context import distance_column, height_column, linear_column
 from depthforest.pose.crop import Crop
 from depthforest.pose.resampling import CELL_CM, CENTRE_LEVEL, MIDDLE, NEAR, REACH, Window
@@ -62,7 +63,8 @@ class Feature(IntEnum):
 
 
 FEATURES = 32
-DECIDED = 4.0
+DECIDED = 2.0
+"""The logit, either way, from which a sample skips the remaining trees."""
 CLUTTER_CM, IGNORED_CM = 42, 70
 """From the body: what is farther is taken for clutter in paths, and then is not even classified."""
 CUT_OUT_LOGIT = 6.0
@@ -106,14 +108,18 @@ class Segmenter:
     def __init__(self, trees: Boosted) -> None:
         self._trees, self._canvas = trees.packed, Canvas(MAX_SAMPLES, FEATURES)
 
-    def segment(self, crop: Crop, joints: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """A mask of the crop's window. `others` holds the pelvis, then head, of everyone else."""
+    def segment(
+        self, crop: Crop, joints: np.ndarray, others: np.ndarray, change: Change = ALL_NEW
+    ) -> np.ndarray:
+        """A mask of the crop's window. `others` holds the pelvis, then head, of everyone else.
+
+        Samples that have no part in the `change` keep their label.
+        """
         samples = describe_samples(crop, joints, others)
-        logits = np.zeros(len(samples.positions), np.float32)
-        if crop.is_cut_out:
-            logits += CUT_OUT_LOGIT * (samples.rows[: len(logits), Feature.PATH_TO_BODY] < 255)
         window = crop.levels, crop.background, crop.window
-        return _classify(self._trees, self._canvas.data, window, samples, logits)
+        return _classify(
+            self._trees, self._canvas.data, window, samples, change.labels, crop.is_cut_out
+        )
 
 
 def describe_samples(crop: Crop, joints: np.ndarray, others: np.ndarray) -> Samples:
@@ -257,13 +263,20 @@ def _classify(
     data: np.ndarray,
     cells: tuple[np.ndarray, np.ndarray, Window],
     samples: Samples,
-    logits: np.ndarray,
+    known: np.ndarray,
+    is_cut_out: bool,
 ) -> np.ndarray:
     (levels, background, window), (positions, rows, near) = cells, samples
     top, left, (height, width) = window[0], window[1], levels.shape
+    logits, unknown, count = np.zeros(len(positions), np.float32), np.empty_like(near), 0
+    for i in near:
+        label = known[(positions[i] >> 8) - top, (positions[i] & 255) - left] if len(known) else 0
+        is_joined = is_cut_out and rows[i, Feature.PATH_TO_BODY.value] < 255
+        logits[i], unknown[count] = label + CUT_OUT_LOGIT * is_joined, i
+        count += label == 0
     for row in range(height):
         copy_bytes(data, IMAGE_AT + (top + row) * SIDE + left, levels.ravel(), row * width, width)
-    add_logits(trees, data, positions, rows, near, DECIDED, logits)
+    add_logits(trees, data, positions, rows, unknown[:count], DECIDED, logits)
     fill_box(data, top, left, height, width)
 
     # A cell goes by the sample beside it that is closest in depth, and a tie goes to the person.

@@ -85,12 +85,8 @@ def describe_skeleton(
     crop: Crop, joints: np.ndarray, modes: np.ndarray, lengths_cm: np.ndarray
 ) -> np.ndarray:
     """(INPUTS,) float32, each of about unit size. `lengths_cm` are the usual bone lengths."""
-    inputs = np.zeros(INPUTS, np.float32)
-    window = crop.levels, crop.mask, crop.window, crop.view
-    _describe_joints(window, joints, modes, lengths_cm, inputs)
-    _describe_mask(window, crop.positions[: crop.count], crop.points, joints, inputs)
-    _sample_patches(window, joints, inputs)
-    return inputs
+    cells = crop.levels, crop.mask, crop.window, crop.view
+    return _describe(cells, crop.positions[: crop.count], crop.points, joints, modes, lengths_cm)
 
 
 def is_seen(crop: Crop, joints: np.ndarray) -> np.ndarray:
@@ -100,6 +96,22 @@ def is_seen(crop: Crop, joints: np.ndarray) -> np.ndarray:
 
 Cells = tuple[np.ndarray, np.ndarray, Window, np.ndarray]
 """A crop's levels, mask, window and view."""
+
+
+@kernel
+def _describe(
+    cells: Cells,
+    positions: np.ndarray,
+    points: np.ndarray,
+    joints: np.ndarray,
+    modes: np.ndarray,
+    lengths_cm: np.ndarray,
+) -> np.ndarray:
+    inputs = np.zeros(INPUTS, np.float32)
+    _describe_joints(cells, joints, modes, lengths_cm, inputs)
+    _describe_mask(cells, positions, points, joints, inputs)
+    _sample_patches(cells, joints, inputs)
+    return inputs
 
 
 @kernel

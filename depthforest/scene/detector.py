@@ -43,11 +43,8 @@ class Detections(NamedTuple):
     candidates: Candidates
     logits: np.ndarray
     """(C,) logits that each candidate is a person."""
-
-    @property
-    def trunks(self) -> np.ndarray:
-        """(C, 3, 3) each candidate's head, chest and pelvis in the camera frame."""
-        return self.candidates.trunks[:, :, :3] @ self.prepared.view.rotation
+    trunks: np.ndarray
+    """(C, 3, 3) each candidate's head, chest and pelvis in the camera frame."""
 
 
 class Preprocessor:
@@ -101,7 +98,8 @@ class Detector:
         candidates = propose(votes, area_m2)
         rows = measure(samples, votes, candidates, view, area_m2)
         logits = score(model.people, canvas, foreground, view, candidates.trunks, rows)
-        return Detections(floor, prepared, votes, candidates, logits)
+        trunks = candidates.trunks[:, :, :3] @ view.rotation
+        return Detections(floor, prepared, votes, candidates, logits, trunks)
 
     def outline(self, detections: Detections, chosen: list[int]) -> np.ndarray:
         """(rows, columns) uint8: k on the cells of candidate `chosen[k - 1]`."""

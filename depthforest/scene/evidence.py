@@ -8,7 +8,7 @@ from depthforest._numba import kernel
 from depthforest._numba.casts import f32, i64
 from depthforest.forest.image.boosted import Boosted, Packed
 from depthforest.forest.image.canvas import CENTRE, ROWS_AT, Canvas, copy_bytes, fill_box
-from depthforest.forest.image.trees import walk
+from depthforest.forest.image.trees import walk_one
 from depthforest.scene.candidates import Candidates, apart_m
 from depthforest.scene.features import Candidate as Column
 from depthforest.scene.head_patch import (
@@ -70,18 +70,16 @@ def _score(
     blocks: np.ndarray,
 ) -> np.ndarray:
     nodes, roots, leaf_logits = people
-    logits, leaves = np.zeros(len(trunks)), np.empty((len(roots), 1), np.int32)
-    position, width = np.empty(1, np.uint16), i64(ROW)
-    position[0] = MIDDLE
+    logits, leaves = np.zeros(len(trunks)), np.empty(TREES_A_ROUND, np.int32)
     for c in range(len(trunks)):
         paint_head_patch(data, foreground, view, trunks[c])
         pool_head_patch(data, blocks[c, MEASURES // 8 :])
-        copy_bytes(data, i64(ROWS_AT), rows[c], i64(0), width)
+        copy_bytes(data, i64(ROWS_AT), rows[c], i64(0), i64(ROW))
         for first in range(0, len(roots), TREES_A_ROUND):
             some = roots[first : first + TREES_A_ROUND]
-            walk(nodes, some, data, width, position, leaves)
+            walk_one(nodes, some, data, MIDDLE, leaves)
             for tree in range(len(some)):
-                logits[c] += leaf_logits[leaves[tree, 0]]
+                logits[c] += leaf_logits[leaves[tree]]
             if abs(logits[c]) >= DECIDED:
                 break
     fill_box(data, i64(0), i64(0), i64(HEAD_PATCH), i64(HEAD_PATCH))

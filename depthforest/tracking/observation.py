@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from depthforest.pose.change import ALL_NEW, compare
 from depthforest.pose.crop import Cut, DepthFrame, choose_top
 from depthforest.pose.estimator import MIN_CELLS, Estimate, Estimator, Memory
 from depthforest.scene.background import SLACK_MM
@@ -21,7 +22,13 @@ HOPELESS_LOGIT, POOR_LOGIT = -3.0, 0.5
 SETTLED, DOUBTFUL = 0.85, 0.6
 """Mean confidences: from the first a new skeleton is left as it is, and under the second the
 crop is also tried other ways up."""
+EASY = 0.85
+"""From this mean confidence, a person is followed with fewer cells."""
+GOLDEN_STEP = 0.381966
+"""Its multiples, less their whole parts, are spread evenly."""
 MAX_ROUNDS = 2
+SAME_PLACE_M = 0.06
+"""A crop keeps its aim while the person's centre stays this near it."""
 LEAST_SPREAD_CM = 18.0
 """The standard deviation along a mask's long axis, for that to be worth trying as the trunk's."""
 _PELVIS, _SPINE, _NECK, _HEAD = (JOINT[name] for name in ("pelvis", "spine", "neck", "head"))
@@ -46,6 +53,10 @@ class Observation(NamedTuple):
     """For being a person, from the detector and the background."""
     has_moved: bool = False
     """Whether much of the mask is where nothing was before."""
+    age: int = 0
+    """How many times the person has been followed since they were detected."""
+    reference: Cut | None = None
+    """If the person kept still, the last crop in which they had moved."""
 
     @property
     def score(self) -> float:
@@ -91,15 +102,35 @@ def follow(
     lengths_cm: np.ndarray | None = None,
     is_fresh: bool = False,
 ) -> Observation | None:
-    """Mask the crop by the last skeleton, moved by `shift`, and estimate the pose afresh."""
-    crop, joints, centre = estimator.crop, last.joints + shift, last.centre + shift
-    top = choose_top(around.frame.up, centre, joints[_HEAD] - joints[_PELVIS])
-    crop.cut(around.frame, centre, top, joints)
+    """Mask the crop by the last skeleton, moved by `shift`, and estimate the pose afresh.
+
+    For someone who stays in one place, only what has changed is worked out again.
+    """
+    crop, frame, earlier = estimator.crop, around.frame, last.reference or last.cut
+    joints, centre = last.joints + shift, last.centre + shift
+    can_reuse = is_fresh and (last.age + 1) % estimator.profile.refresh_frames
+    if can_reuse and math.dist(centre, aim := earlier.centre) < SAME_PLACE_M:
+        crop.cut(frame, aim, -earlier.axes[1], joints)
+        change = compare(crop, earlier)
+    else:
+        top = choose_top(frame.up, centre, joints[_HEAD] - joints[_PELVIS])
+        crop.cut(frame, centre, top, joints)
+        change = ALL_NEW
     previous = crop.from_camera(joints)
     previous[:, 3] = last.confidence
-    if not estimator.segment(previous, _prepare(estimator, around)):
+
+    if change.is_slight:
+        is_there = estimator.take_mask(change.mask(crop))
+        context, reference = last.context.copy(), earlier
+        context[:, :3] = previous[:, :3]
+    else:
+        is_there = estimator.segment(previous, _prepare(estimator, around), change)
+        context, reference = None, None
+    if not is_there:
         return None
-    return _observe(estimator, estimator.estimate(Memory(lengths_cm, previous, is_fresh)))
+    is_easy, phase = is_fresh and last.quality > EASY, GOLDEN_STEP * (last.age + 1)
+    memory = Memory(lengths_cm, previous, is_fresh, is_easy, phase, context)
+    return _observe(estimator, estimator.estimate(memory), last.age + 1, reference)
 
 
 def acquire(
@@ -108,11 +139,13 @@ def acquire(
     seed: Seed,
     last: Observation | None,
     is_thorough: bool,
+    rounds: int = MAX_ROUNDS,
 ) -> Observation | None:
     """Estimate a detected person, and let the mask and the pose correct each other.
 
     last: the person's skeleton of a moment ago, whose left and right are kept.
     is_thorough: whether to take pains over a candidate that looks poor at first.
+    rounds: the most corrections. With 0, there is still one if left and right were swapped.
     """
     best = _from_seed(estimator, around, seed, last, None)
     least_logit = (HOPELESS_LOGIT if is_thorough else POOR_LOGIT) - DETECTOR_SHARE * seed.logit
@@ -126,8 +159,12 @@ def acquire(
     for number in range(MAX_ROUNDS + 1):
         if wrong := not last and sum(sides) < 0:
             best, sides = best.swapped(), [-logit for logit in sides]
-        is_settled = best.quality > SETTLED and not wrong and sides[-1] > 2
-        if is_settled or number == MAX_ROUNDS or not (better := follow(estimator, around, best)):
+        is_settled = not wrong and (not rounds or (best.quality > SETTLED and sides[-1] > 2))
+        if (
+            is_settled
+            or number == max(rounds, 1)
+            or not (better := follow(estimator, around, best))
+        ):
             break
         sides.append(better.sides_logit)
         best = better if _merit(better) > _merit(best) - 0.05 else best
@@ -164,7 +201,9 @@ def _prepare(estimator: Estimator, around: Surroundings) -> np.ndarray:
     return crop.from_camera(around.others)
 
 
-def _observe(estimator: Estimator, estimate: Estimate) -> Observation:
+def _observe(
+    estimator: Estimator, estimate: Estimate, age: int = 0, reference: Cut | None = None
+) -> Observation:
     crop, sides_logit = estimator.crop, estimate.sides_logit
     if estimator.model.verifier:
         x, _, z = (estimate.joints[_LEFT, :3] - estimate.joints[_RIGHT, :3]).tolist()
@@ -178,6 +217,8 @@ def _observe(estimator: Estimator, estimate: Estimate) -> Observation:
         crop.centroid(),
         crop.save(),
         estimate.context,
+        age=age,
+        reference=reference,
     )
 
 

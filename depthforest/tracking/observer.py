@@ -18,6 +18,7 @@ from depthforest.skeleton import JOINT
 from depthforest.stopwatch import Stopwatch
 from depthforest.tracking.observation import (
     DETECTOR_SHARE,
+    MAX_ROUNDS,
     Observation,
     Surroundings,
     acquire,
@@ -43,10 +44,13 @@ CUT_OUT_LOGIT = 3.0
 """With no verifier, for a frame's likeliest candidate if the background has been removed."""
 DOUBTFUL_A_FRAME, DOUBTFUL_AT_FIRST = 1, 6
 """How many candidates that the detector doubts get a closer look."""
-OVERLAP, SAME_HEAD_M = 0.55, 0.1
-"""Two observations are of one person if they share this much of a mask, or a head."""
+OVERLAP, SAME_JOINT_M = 0.55, 0.1
+"""Two observations are of one person if they share this much of a mask, a head or both feet."""
+LOOK_EFFORT = 0.4
+"""Labels need only a rough skeleton, from this share of the usual cells."""
 COVERED = 0.8
 """A candidate with this much of its seed on someone's mask is part of them."""
+_ANKLES = [JOINT["left_ankle"], JOINT["right_ankle"]]
 _ENDS = [JOINT["pelvis"], JOINT["head"]]
 
 
@@ -138,7 +142,7 @@ class Observer:
     ) -> list[Sighted]:
         """The candidates that may be people, apart from the `known` ones.
 
-        now: None for a look that is thorough, and that the finder does not remember.
+        now: None for a look that the finder does not remember.
         """
         finder, found = self._finder, [sighted.observation for sighted in known]
         taken = [observation.trunk for observation in found]
@@ -166,8 +170,13 @@ class Observer:
             around = self._surroundings(frame, others, use_background=not is_still)
             watch.lap("people")
             is_thorough = is_first or seed.logit > 0
-            seen = acquire(self.estimator(0), around, seed, _recent(lost, seed, now), is_thorough)
-            watch.merge([self._estimators[0].watch])
+            last, estimator = _recent(lost, seed, now), self.estimator(0)
+            if now is None:
+                estimator.effort *= LOOK_EFFORT
+            # On later frames a newcomer is corrected by being followed.
+            rounds = MAX_ROUNDS if now is not None and (is_first or lost) else 0
+            seen = acquire(estimator, around, seed, last, is_thorough, rounds)
+            watch.merge([estimator.watch])
             if seen and self.can_follow:
                 prior += DETECTOR_SHARE * seed.logit
             elif seen:
@@ -226,7 +235,10 @@ def _is_same(one: Observation, other: Observation) -> bool:
     if math.dist(one.centre.tolist(), other.centre.tolist()) > 0.9:
         return False
     head = JOINT["head"]
-    if math.dist(one.joints[head], other.joints[head]) < SAME_HEAD_M:
+    if math.dist(one.joints[head], other.joints[head]) < SAME_JOINT_M:
+        return True
+    ankles, others = one.joints[_ANKLES].tolist(), other.joints[_ANKLES].tolist()
+    if any(max(map(math.dist, ankles, pair)) < SAME_JOINT_M for pair in (others, others[::-1])):
         return True
     return share_on_mask(other.cut, one.cut.surface_points()) > OVERLAP
 

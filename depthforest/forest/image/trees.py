@@ -137,6 +137,23 @@ def walk(
                 )
 
 
+@kernel
+def walk_one(
+    nodes: np.ndarray, roots: np.ndarray, data: np.ndarray, position: int, leaves: np.ndarray
+) -> None:
+    """Fill (trees,) `leaves` for a single sample. Here it is the trees that go in lock step."""
+    bases, depth = np.empty(2, np.uint32), 0
+    bases[0], bases[1] = IMAGE_AT + position, ROWS_AT
+    for tree, root in enumerate(roots):
+        leaves[tree], depth = root.node, max(depth, root.depth)
+    for _ in range(depth):
+        for tree in range(len(roots)):
+            leaves[tree] = _step(nodes[np.uint32(leaves[tree])], data, bases, 0)
+    for tree in range(len(roots)):
+        leaf = nodes[leaves[tree]]
+        leaves[tree] = leaf.first + (leaf.second << HALF_BITS)
+
+
 @vector_kernel
 def _step(node: Any, data: np.ndarray, bases: np.ndarray, i: int) -> np.uint64:
     link = np.int64(node.link)

@@ -11,7 +11,7 @@ from depthforest.forest.image.patches import Patches
 from depthforest.pose.crop import Crop
 from depthforest.pose.estimator import PROFILES, Estimator
 from depthforest.pose.model import BodyModel
-from depthforest.pose.segmentation import DECIDED, Feature, describe_samples
+from depthforest.pose.segmentation import Feature, describe_samples
 from depthforest.skeleton import JOINT_COUNT, PARENTS
 from depthforest.training.body.config import SegmenterConfig
 from depthforest.training.body.crops import Crops
@@ -20,6 +20,8 @@ from depthforest.training.body.rendering import SHARD_FRAMES
 from depthforest.training.boosting import boost
 from depthforest.training.store import Store
 
+DECIDED = 4.0
+"""A sample teaches the later trees until its logit reaches this. Tracking decides sooner."""
 FOLLOWED_SHARE = 0.45
 """Of the crops, in which the skeleton is like last frame's, and not an early stage's."""
 STEP_CM, SWING_CM = 5.0, 4.0

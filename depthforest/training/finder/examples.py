@@ -106,14 +106,16 @@ def shoot(data: DataConfig, rooms: range) -> Iterator[Shot]:
     """Several views of each room, since furnishing one takes longer than drawing it.
 
     Rooms from `data.frames` on are lounges: people at rest are the hardest, and need more examples.
+    With a `[data.rooms]` table, every second room is one of its richer ones.
     """
+    plain = data.model_copy(update={"rooms": None})
     for number in rooms:
         rng = stream(data.seed, data.split, "shots", number)
         cameras = [_random_camera(rng) for _ in range(VIEWS)]
         kind = (
             "lounge" if number >= data.frames else "room" if number % CUT_OUT_EVERY else "cut-out"
         )
-        for frame in render_views(data, number, cameras, kind):
+        for frame in render_views(plain if number % 2 else data, number, cameras, kind):
             grid = Grid(frame.camera)
             cells = grid.shrink(frame.depth_mm)
             at = {name: frame.joints[:, index] for name, index in JOINT.items()}
