@@ -51,14 +51,31 @@ def write_archive(
             add(f"{name}.npy", buffer.getvalue())
 
 
+class _Arrays(Mapping[str, np.ndarray]):
+    """Each is unpacked when it is asked for, so that a model is never in memory twice."""
+
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self._archive = archive
+        self._names = [name[:-4] for name in archive.namelist() if name.endswith(".npy")]
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return np.lib.format.read_array(io.BytesIO(self._archive.read(f"{name}.npy")))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
 @contextmanager
 def read_archive(
     path: Path, kind: str, version: int
-) -> Iterator[tuple[dict[str, Any], dict[str, np.ndarray]]]:
+) -> Iterator[tuple[dict[str, Any], Mapping[str, np.ndarray]]]:
     """Yield the header and arrays of an archive of this kind, up to this version.
 
-    Check the contents inside the `with` block: a missing key or a `ValueError` raised there is
-    reported as a damaged file.
+    Read and check the arrays inside the `with` block: a missing key or a `ValueError` raised there
+    is reported as a damaged file.
     """
     try:
         with zipfile.ZipFile(path) as archive:
@@ -72,12 +89,7 @@ def read_archive(
                     f"{path} has format version {header['version']}, and this depthforest reads "
                     f"up to {version}; upgrade depthforest"
                 )
-            arrays = {
-                name.removesuffix(".npy"): np.lib.format.read_array(io.BytesIO(archive.read(name)))
-                for name in archive.namelist()
-                if name.endswith(".npy")
-            }
-        yield header, arrays
+            yield header, _Arrays(archive)
     except DepthforestError:
         raise
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:

@@ -72,8 +72,8 @@ def test_cut_or_altered_bytes_are_refused_or_harmless(tmp_path):
 
 def test_any_contents_that_load_are_safe_to_run(tmp_path):
     rng, outcomes = np.random.default_rng(0), set()
-    with archive.read_archive(MODEL, KIND, 1) as (header, arrays):
-        pass
+    with archive.read_archive(MODEL, KIND, 1) as (header, stored):
+        arrays = dict(stored)
     for trial, name in enumerate([*arrays] * 2):
         noise = rng.integers(-(2**15), 2**15, arrays[name].shape).astype(arrays[name].dtype)
         altered = arrays[name][..., :-1] if trial >= len(arrays) else noise

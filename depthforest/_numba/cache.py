@@ -10,6 +10,7 @@ import logging
 import os
 import pickle
 import sys
+import time
 import zlib
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
@@ -28,6 +29,7 @@ from numba.misc.appdirs import user_cache_dir
 
 from depthforest.archive import written_whole
 
+PROGRESS_S = 10.0
 _SHARED_FOLDER = os.environ.get("NUMBA_CACHE_DIR")
 
 
@@ -154,19 +156,27 @@ def _warn_of_no_cache() -> None:
     )
 
 
-class _FirstCompile(event.Listener):
-    def __init__(self, say: Callable[[str], object]) -> None:
-        self._say, self._said = say, False
+class _Progress(event.Listener):
+    def __init__(self, say: Callable[[str], object], begin: Callable[[], object]) -> None:
+        self._say, self._begin = say, begin
+        self._said_at: float | None = None
+        self._functions = 0
 
     def on_start(self, event: object) -> None:
-        if not self._said:
+        if self._said_at is None:
             self._say("compiling for this computer; only the first run takes this long")
-        self._said = True
+            self._said_at = time.monotonic()
+            self._begin()
+        elif time.monotonic() - self._said_at > PROGRESS_S:
+            self._say(f"{self._functions} functions compiled so far")
+            self._said_at = time.monotonic()
 
     def on_end(self, event: object) -> None:
-        pass
+        self._functions += 1
 
 
-def compile_notice(say: Callable[[str], object]) -> AbstractContextManager:
-    """Within this context, explain the wait if the cache on disk lacks a kernel."""
-    return event.install_listener("numba:compile", _FirstCompile(say))
+def compile_notice(
+    say: Callable[[str], object], begin: Callable[[], object] = lambda: None
+) -> AbstractContextManager:
+    """Within this context, explain the wait if the cache on disk lacks a kernel, and `begin`."""
+    return event.install_listener("numba:compile", _Progress(say, begin))

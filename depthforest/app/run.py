@@ -10,7 +10,6 @@ from tqdm import tqdm
 
 from depthforest.app.interrupts import Interrupts
 from depthforest.app.outputs import Output, Outputs
-from depthforest.app.refining import check_refinable, refined_frames
 from depthforest.app.site import Site
 from depthforest.app.tracking import describe_take, tracked_frames, wait_for_viewers
 from depthforest.app.warmup import compiling_on_two_cores
@@ -56,6 +55,8 @@ def run_site(
     settings = site.settings
     with compiling_on_two_cores(say), site.open_source() as source:
         if refine:
+            from depthforest.app.refining import check_refinable  # SciPy is slow to import.
+
             check_refinable(site, source)
         tracker = site.make_tracker(source, smooth=settings.tracker.smooth and not refine)
         return run(
@@ -103,6 +104,8 @@ def run(
             bar = tqdm(total=source.frame_count, unit=" frames", leave=False, disable=hidden)
             stack.enter_context(bar)
             if refine:
+                from depthforest.app.refining import refined_frames
+
                 frames = refined_frames(refine, source, tracker, take, bar)
             else:
                 frames = tracked_frames(source, tracker, take)

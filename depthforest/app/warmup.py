@@ -26,8 +26,7 @@ def compiling_on_two_cores(say: Callable[[str], object]) -> Iterator[None]:
     """If anything in this context must be compiled, say so, and have a second process help."""
     with ExitStack() as stack:
 
-        def begin(notice: str) -> None:
-            say(notice)
+        def begin() -> None:
             if (os.cpu_count() or 1) == 1:
                 return
             quiet, command = subprocess.DEVNULL, [sys.executable, "-m", __name__]
@@ -36,7 +35,7 @@ def compiling_on_two_cores(say: Callable[[str], object]) -> Iterator[None]:
                 stack.enter_context(helper)
                 stack.callback(helper.kill)
 
-        with compile_notice(begin):
+        with compile_notice(say, begin):
             yield
 
 

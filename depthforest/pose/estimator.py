@@ -77,7 +77,7 @@ class Profile(NamedTuple):
 PROFILES = {
     "default": Profile(100, 110, labelled_cells=800),
     "fast": Profile(60, 65, labelled_cells=450, middle_stages=1, settled_cm=9.0),
-    "accurate": Profile(600, 500, middle_stages=99, settled_cm=0.0, refresh_frames=1, rounds=2),
+    "accurate": Profile(400, 400, middle_stages=99, settled_cm=0.0, refresh_frames=1, rounds=2),
 }
 
 
@@ -91,7 +91,7 @@ class Memory(NamedTuple):
     is_fresh: bool = False
     """Whether `previous` is so recent and sure that it can stand in for some of the stages."""
     is_easy: bool = False
-    """Whether, besides, nearly every joint was confident."""
+    """Whether, besides, most joints were confident."""
     phase: float = 0.0
     """Moves the sampled cells. Changed from frame to frame, it lets the filter average them."""
     context: np.ndarray | None = None

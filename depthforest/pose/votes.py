@@ -24,6 +24,8 @@ from depthforest.skeleton import JOINT_COUNT, JOINT_NAMES, MIRRORED_JOINTS, PART
 CAPACITY = 1024 + 16
 """Votes kept for a joint. Not a power of two, so that the lists do not share cache sets."""
 
+MOST_CELLS = 1000
+
 _PARTS_AT_JOINT = {
     "pelvis": ("lower_torso",),
     "spine": ("upper_torso", "lower_torso"),
@@ -68,7 +70,9 @@ class Votes:
         (plain, mirrored), trees = crop.canvases, stage.trees
         cells = crop.positions, crop.points, crop.view
         canvases = (plain.data, plain.rows), (mirrored.data, mirrored.rows)
-        forest, sampler = (trees.nodes, trees.roots, stage.votes), crop.sampler(wanted)
+        # Votes that did not fit would all be missing from the bottom of one view.
+        sampler = crop.sampler(min(wanted, MOST_CELLS // len(views)))
+        forest = trees.nodes, trees.roots, stage.votes
         self.count = _run_stage(
             forest, canvases, cells, sampler, phase, views[0], len(views), estimate, self.votes
         )

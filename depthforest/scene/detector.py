@@ -46,6 +46,12 @@ class Detections(NamedTuple):
     trunks: np.ndarray
     """(C, 3, 3) each candidate's head, chest and pelvis in the camera frame."""
 
+    def voters_of(self, index: int) -> np.ndarray:
+        """(N, 3) the samples that speak most for a candidate, in the camera frame."""
+        support = self.candidates.support[index]
+        voters = self.votes.voters[support >= 0.2 * support.max()]
+        return self.prepared.samples.points[:, voters].T @ self.prepared.view.rotation
+
 
 class Preprocessor:
     """The steps that need no model, which training shares."""

@@ -19,12 +19,13 @@ from depthforest.scene.seeds import Seed, make_seed
 CHECK_S = 0.095
 """Between comparisons of a frame with the background: three frames at 30 a second."""
 CHANGED_M2, MAX_USUAL_M2, REPEAT_S = 0.025, 2.0, 0.45
-"""A change is worth a search from less than a child's head. One that lasts is searched again at
-this interval, or at every check if it is as large as when the camera moves."""
+"""A change is worth a search from less than a child's head. One that lasts is searched again after
+this time and then at twice the interval, or at every check if it is as large as a camera's move."""
 SWEEP_S, STRIPS = 1.0, 3
 """Every so often, one of these overlapping strips is searched, for someone who keeps still."""
-LEAST_LOGIT, SURE_LOGIT = -5.0, 3.0
-"""The detector's, for a candidate to be worth a closer look, and to be worth one every time."""
+LEAST_LOGIT, URGENT_LOGIT, SURE_LOGIT = -5.0, 1.0, 3.0
+"""The detector's, for a candidate to be worth a closer look, one at once, and one every time."""
+MOVED_SHARE = 0.4
 SAME_PLACE_M, REJECTED_S = 0.2, 15.0
 """A candidate this near to a rejected one gets no closer look for so long, unless it moves."""
 OWN_CHEST_M, OWN_HEAD_M = 0.25, 0.15
@@ -53,10 +54,11 @@ class PeopleFinder:
         """The next frame is unrelated to the last. The arguments are what is known beforehand."""
         self._floors = FloorFinder(self.grid, floor, roll)
         self.background = Background(self.grid, room_mm)
-        self._checked_at = self._swept_at = self._searched_at = -math.inf
+        self._checked_at = self._swept_at = self._repeat_at = -math.inf
         self._usual_m2 = 0.0
         self._checks = self._strip = 0
         self.is_first_frame = True
+        self._waiting: Detections | None = None
         self._rejected: list[tuple[float, list[float]]] = []
 
     @property
@@ -74,9 +76,13 @@ class PeopleFinder:
     def search(
         self, depth_mm: np.ndarray, now: float, known: Sequence[np.ndarray], everywhere: bool
     ) -> Detections | None:
-        """Detect where that is worth it. `known` holds each followed person's joints."""
+        """Detect where that is worth it. `known` holds each followed person's joints.
+
+        Doubtful candidates are given a frame late, so that no frame has to do all the work.
+        """
+        waiting, self._waiting = self._waiting, None
         if not (everywhere or self.is_due(now)):
-            return None
+            return waiting
         cells, region = self.grid.shrink(depth_mm), None
         self.is_first_frame = self._checked_at == -math.inf
         if self.is_first_frame:
@@ -90,8 +96,12 @@ class PeopleFinder:
             region, changed_m2 = self.background.learn(cells, people, now - self._checked_at)
             self._checked_at, self._checks = now, self._checks + 1
             region = self._choose_region(region, changed_m2, now)
-        if everywhere or region:
-            return self._floors.detect(self._detector, cells, None if everywhere else region, now)
+        if not (everywhere or region):
+            return waiting
+        detections = self._floors.detect(self._detector, cells, None if everywhere else region, now)
+        if everywhere or waiting or (detections.logits > URGENT_LOGIT).any():
+            return detections
+        self._waiting = detections
         return None
 
     def look(self, depth_mm: np.ndarray) -> tuple[DepthFrame, Detections]:
@@ -101,10 +111,13 @@ class PeopleFinder:
         detections = floors.detect(self._detector, cells, None, math.inf)
         return self._frame(depth_mm, floors), detections
 
-    def seeds(self, detections: Detections, taken: list[np.ndarray]) -> Iterator[Seed]:
+    def seeds(
+        self, detections: Detections, taken: list[np.ndarray], now: float | None = None
+    ) -> Iterator[Seed]:
         """The candidates that are worth a closer look, likeliest first.
 
         taken: the (3, 3) head, chest and pelvis of known people. It may grow between seeds.
+        now: if given, those that were rejected lately and have not moved are left out.
         """
         logits, trunks = detections.logits.tolist(), detections.trunks
         sure = [index for index, logit in enumerate(logits) if logit > 0]
@@ -116,19 +129,27 @@ class PeopleFinder:
                 for own in taken
             ):
                 continue
+            if now is not None and self._was_rejected(detections, index, now):
+                continue
             rivals = [other for other in sure if other != index]
             if seed := make_seed(self._detector, self.grid, detections, index, rivals):
                 yield seed
 
-    def was_rejected(self, seed: Seed, now: float) -> bool:
-        chest = seed.trunk[CHEST].tolist()
-        return seed.logit < SURE_LOGIT and any(
-            now - then < REJECTED_S and math.dist(chest, place) < SAME_PLACE_M
-            for then, place in self._rejected
-        )
+    def has_moved(self, new_share: float) -> bool:
+        """Given the share of a surface that is new. Against a moving camera, nobody has."""
+        return new_share > MOVED_SHARE and self._usual_m2 < 0.8 * MAX_USUAL_M2
 
     def reject(self, chest: np.ndarray, now: float) -> None:
         self._rejected = [*self._rejected[-31:], (now, chest.tolist())]
+
+    def _was_rejected(self, detections: Detections, index: int, now: float) -> bool:
+        chest = detections.trunks[index, CHEST].tolist()
+        if detections.logits[index] >= SURE_LOGIT or not any(
+            now - then < REJECTED_S and math.dist(chest, place) < SAME_PLACE_M
+            for then, place in self._rejected
+        ):
+            return False
+        return not self.has_moved(self.background.compare(detections.voters_of(index))[1])
 
     def _frame(self, depth_mm: np.ndarray, floors: FloorFinder) -> DepthFrame:
         frame = DepthFrame.of(depth_mm, self._camera.intrinsics, floors.floor, floors.roll_deg)
@@ -138,9 +159,9 @@ class PeopleFinder:
         """A change is searched when it grows, and a lasting one, such as noise, now and then."""
         usual_m2 = self._usual_m2
         self._usual_m2 = min(max(changed_m2, 0.9 * usual_m2), MAX_USUAL_M2)
-        is_overdue = changed_m2 > CHANGED_M2 and now - self._searched_at >= REPEAT_S
-        if is_overdue or changed_m2 > usual_m2 + CHANGED_M2:
-            self._searched_at = now
+        has_grown = changed_m2 > usual_m2 + CHANGED_M2
+        if has_grown or (changed_m2 > CHANGED_M2 and now >= self._repeat_at):
+            self._repeat_at = now + (1 if has_grown else 2) * REPEAT_S
             return changed
         if now - self._swept_at < SWEEP_S:
             return None

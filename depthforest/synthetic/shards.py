@@ -70,7 +70,8 @@ class Shard:
 
 
 def read_shard(path: Path) -> Shard:
-    with read_archive(path, KIND, VERSION) as (header, arrays):
+    with read_archive(path, KIND, VERSION) as (header, stored):
+        arrays = dict(stored)
         boxes = expect(arrays["boxes"], np.uint16, None, 4).astype(np.int64)
         cameras = expect(arrays["cameras"], np.float64, len(boxes), 6)
         people = expect(arrays["people"], np.uint8, len(boxes))

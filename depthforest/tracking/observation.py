@@ -20,10 +20,8 @@ logits, chosen on synthetic validation rooms. Alone, each is too sure of itself.
 HOPELESS_LOGIT, POOR_LOGIT = -3.0, 0.5
 """A candidate that scores below these gets no second look, if thorough and if not."""
 SETTLED, DOUBTFUL = 0.85, 0.6
-"""Mean confidences: from the first a new skeleton is left as it is, and under the second the
-crop is also tried other ways up."""
-EASY = 0.85
-"""From this mean confidence, a person is followed with fewer cells."""
+"""Mean confidences: from the first a new skeleton is left as it is. Under the second more cells
+are sampled, and a new crop is also tried other ways up."""
 GOLDEN_STEP = 0.381966
 """Its multiples, less their whole parts, are spread evenly."""
 MAX_ROUNDS = 2
@@ -128,7 +126,7 @@ def follow(
         context, reference = None, None
     if not is_there:
         return None
-    is_easy, phase = is_fresh and last.quality > EASY, GOLDEN_STEP * (last.age + 1)
+    is_easy, phase = is_fresh and last.quality > DOUBTFUL, GOLDEN_STEP * (last.age + 1)
     memory = Memory(lengths_cm, previous, is_fresh, is_easy, phase, context)
     return _observe(estimator, estimator.estimate(memory), last.age + 1, reference)
 

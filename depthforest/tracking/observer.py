@@ -11,7 +11,7 @@ from depthforest.pose.estimator import Estimator, Profile
 from depthforest.pose.labelling import share_on_mask
 from depthforest.pose.model import BodyModel
 from depthforest.scene.detector import Detections
-from depthforest.scene.finder import OWN_CHEST_M, PeopleFinder
+from depthforest.scene.finder import OWN_CHEST_M, URGENT_LOGIT, PeopleFinder
 from depthforest.scene.model import CHEST, HEAD, PELVIS
 from depthforest.scene.seeds import Seed
 from depthforest.skeleton import JOINT
@@ -34,8 +34,8 @@ LEAST_QUALITY = 0.3
 """A skeleton with a lower mean confidence is no guide either."""
 LOST_LOGIT, TENTATIVE_LOGIT = -2.0, -0.5
 """Below the first a followed person is not there; below the second a new one is clutter."""
-MOVED_SHARE, STILL_SHARE = 0.4, 0.6
-"""Of a surface: the share that is new if it has moved, and that is background if it is still."""
+STILL_SHARE = 0.6
+"""A surface is still if this much of it is background."""
 ARRIVED_LOGIT, STILL_LOGIT = 1.5, -0.5
 """For a candidate that has moved, and for a still one. On a recorded background that is nobody."""
 UNLIKELY_LOGIT = -1.0
@@ -61,6 +61,14 @@ class Sighted(NamedTuple):
     track: Track | None
 
 
+class _Prior(NamedTuple):
+    """What the detector and the background say of a candidate."""
+
+    logit: float
+    is_still: bool
+    has_moved: bool
+
+
 class Observer:
     """It changes no track, so that a frame can be looked at without being tracked."""
 
@@ -77,12 +85,12 @@ class Observer:
         self.can_follow = model.in_rooms
         self.effort = 1.0
 
-    def estimator(self, index: int) -> Estimator:
+    def estimator(self, index: int, effort: float = 1.0) -> Estimator:
         """Buffers that no other index shares."""
         while len(self._estimators) <= index:
             self._estimators.append(Estimator(*self._settings))
         estimator = self._estimators[index]
-        estimator.effort = self.effort
+        estimator.effort = effort * self.effort
         estimator.watch.start()
         return estimator
 
@@ -115,7 +123,8 @@ class Observer:
             is_sure = is_fresh and track.last.quality > LEAST_QUALITY
             seen = follow(estimator, around, track.last, shifts[index], track.lengths_cm, is_sure)
             for _ in range(profile.rounds - (is_fresh or not track.id)):
-                seen = seen and (follow(estimator, around, seen, 0.0, track.lengths_cm) or seen)
+                again = seen and follow(estimator, around, seen, 0.0, track.lengths_cm, is_sure)
+                seen = again or seen
             return seen
 
         observations = self._pool.each(run, len(tracks))
@@ -146,50 +155,38 @@ class Observer:
         """
         finder, found = self._finder, [sighted.observation for sighted in known]
         taken = [observation.trunk for observation in found]
-        sure = detections.trunks[detections.logits > 1]
-        is_first = now is None or finder.is_first_frame
+        sure = detections.trunks[detections.logits > URGENT_LOGIT]
+        is_first = now is None or finder.is_first_frame or not self.can_follow
         doubtful = DOUBTFUL_AT_FIRST if is_first else DOUBTFUL_A_FRAME
-        for number, seed in enumerate(finder.seeds(detections, taken)):
-            if len(found) >= MAX_PEOPLE or (seed.logit < 0 and not doubtful):
+        # On later frames a newcomer is corrected by being followed.
+        rounds = MAX_ROUNDS if now is not None and (is_first or lost) else 0
+        for number, seed in enumerate(finder.seeds(detections, taken, now)):
+            is_doubtful = seed.logit < (0 if is_first else URGENT_LOGIT)
+            if len(found) >= MAX_PEOPLE or (is_doubtful and not doubtful):
                 break
-            settled_share, new_share = finder.background.compare(seed.points)
-            is_still, has_moved = settled_share > STILL_SHARE, new_share > MOVED_SHARE
-            prior = ARRIVED_LOGIT * has_moved + STILL_LOGIT * is_still
-            if not self.can_follow and not number and detections.prepared.cut_out:
-                prior += CUT_OUT_LOGIT
-            if (
-                (is_still and finder.background.is_given)
-                or (not self.can_follow and seed.logit + prior < TENTATIVE_LOGIT)
-                or (not is_first and DETECTOR_SHARE * seed.logit + prior < UNLIKELY_LOGIT)
-                or (now is not None and not has_moved and finder.was_rejected(seed, now))
-                or any(share_on_mask(other.cut, seed.points) > COVERED for other in found)
-            ):
+            prior = self._prior(seed, is_first, is_alone=not number and detections.prepared.cut_out)
+            if not prior or any(share_on_mask(o.cut, seed.points) > COVERED for o in found):
                 continue
-            doubtful -= seed.logit < 0
+            doubtful -= is_doubtful
             others = [t[[PELVIS, HEAD]] for t in (*taken, *sure) if _is_apart(t, seed.trunk)]
-            around = self._surroundings(frame, others, use_background=not is_still)
+            around = self._surroundings(frame, others, use_background=not prior.is_still)
+            is_thorough = is_first or not is_doubtful or (prior.has_moved and seed.logit > 0)
             watch.lap("people")
-            is_thorough = is_first or seed.logit > 0
-            last, estimator = _recent(lost, seed, now), self.estimator(0)
-            if now is None:
-                estimator.effort *= LOOK_EFFORT
-            # On later frames a newcomer is corrected by being followed.
-            rounds = MAX_ROUNDS if now is not None and (is_first or lost) else 0
-            seen = acquire(estimator, around, seed, last, is_thorough, rounds)
+            estimator = self.estimator(0, LOOK_EFFORT if now is None else 1.0)
+            seen = acquire(estimator, around, seed, _recent(lost, seed, now), is_thorough, rounds)
             watch.merge([estimator.watch])
-            if seen and self.can_follow:
-                prior += DETECTOR_SHARE * seed.logit
-            elif seen:
-                seen = seen._replace(person_logit=seed.logit)
-            seen = seen and seen._replace(prior_logit=prior, has_moved=has_moved)
-            if not seen or seen.score < TENTATIVE_LOGIT or any(_is_same(seen, o) for o in found):
-                if now is not None and self.can_follow:
-                    finder.reject(seed.trunk[CHEST], now)
-                continue
-            found.append(seen)
-            taken.append(seen.trunk)
-            if is_still and now is not None:
-                finder.background.forget(finder.grid.volume_around(seen.joints))
+            seen = seen and seen._replace(
+                person_logit=seen.person_logit if self.can_follow else seed.logit,
+                prior_logit=prior.logit,
+                has_moved=prior.has_moved,
+            )
+            if seen and seen.score >= TENTATIVE_LOGIT and not any(_is_same(seen, o) for o in found):
+                found.append(seen)
+                taken.append(seen.trunk)
+                if prior.is_still and now is not None:
+                    finder.background.forget(finder.grid.volume_around(seen.joints))
+            elif now is not None and self.can_follow:
+                finder.reject(seed.trunk[CHEST], now)
         return [Sighted(observation, None) for observation in found[len(known) :]]
 
     def look(
@@ -202,11 +199,30 @@ class Observer:
         sighted += self.acquire(frame, detections, sighted, shown, None, watch)
         return frame, [observation for observation, _ in sighted]
 
+    def _prior(self, seed: Seed, is_first: bool, is_alone: bool) -> _Prior | None:
+        """None if the candidate is not worth a skeleton.
+
+        is_alone: whether it is the likeliest in a frame whose background was removed.
+        """
+        background = self._finder.background
+        settled_share, new_share = background.compare(seed.points)
+        is_still, has_moved = settled_share > STILL_SHARE, self._finder.has_moved(new_share)
+        logit = ARRIVED_LOGIT * has_moved + STILL_LOGIT * is_still
+        if self.can_follow:
+            logit += DETECTOR_SHARE * seed.logit
+            is_likely = is_first or logit >= UNLIKELY_LOGIT
+        else:
+            logit += CUT_OUT_LOGIT * is_alone
+            is_likely = seed.logit + logit >= TENTATIVE_LOGIT
+        if not is_likely or (is_still and background.is_given):
+            return None
+        return _Prior(logit, is_still, has_moved)
+
     def _with_prior(self, seen: Observation, track: Track, now: float) -> Observation:
         """What counted against a track when it was found does so until it moves."""
         prior, has_moved = track.last.prior_logit, track.has_moved
-        if not has_moved and self._finder.is_due(now):
-            has_moved = self._finder.background.compare(seen.cut.surface_points())[1] > MOVED_SHARE
+        if not has_moved and (finder := self._finder).is_due(now):
+            has_moved = finder.has_moved(finder.background.compare(seen.cut.surface_points())[1])
         return seen._replace(
             prior_logit=max(prior, 0.0) if has_moved else prior, has_moved=has_moved
         )

@@ -175,6 +175,14 @@ def test_compiling_is_announced_once(capsys):
     assert capsys.readouterr().err.count("compiling") == 1
 
 
+def test_a_long_compile_shows_its_progress(monkeypatch):
+    monkeypatch.setattr("depthforest._numba.cache.PROGRESS_S", 0.0)
+    said = []
+    with compile_notice(said.append):
+        assert njit(lambda: 1)() + njit(lambda: 2)() + njit(lambda: 3)() == 6
+    assert said[1:] == ["1 functions compiled so far", "2 functions compiled so far"]
+
+
 @pytest.mark.parametrize("coordinates", ["camera", "floor"])
 def test_refine_fills_a_gap_in_every_output_and_tells_of_one_arrival(
     cli, clip, tmp_path, coordinates

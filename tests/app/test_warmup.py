@@ -9,7 +9,7 @@ from depthforest.pose import labelling, verification
 def test_the_slab_reaches_the_last_kernels():
     run_the_later_stages()
     assert labelling._spread.signatures
-    assert verification._sample_patches.signatures
+    assert verification._describe.signatures
 
 
 def test_a_second_process_that_cannot_start_stops_nothing(monkeypatch, tmp_path):

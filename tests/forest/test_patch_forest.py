@@ -10,7 +10,7 @@ from depthforest.forest.image.growing import Grower
 from depthforest.forest.image.patches import LocalShards, Patches
 from depthforest.forest.image.settings import ForestConfig
 from depthforest.forest.image.splitting import best_cut
-from depthforest.forest.image.trees import LEAF, ROW_TEST, TEST, Trees
+from depthforest.forest.image.trees import LEAF, ROW_TEST, TEST, Trees, walk_one
 from depthforest.training.scratch import map_arrays, save_arrays
 
 CONFIG = ForestConfig(leaves=400, candidates=48, reach_px=10, node_samples=128, vote_radius=3)
@@ -66,6 +66,9 @@ def assert_walks_plainly(trees, canvas, positions):
         plain = [plain_leaf(tests, canvas, p, i) for i, p in enumerate(positions)]
         assert (found - first_leaf).tolist() == plain
         first_leaf += (len(tests) + 1) // 2
+    alone = np.empty(len(trees), np.int32)
+    walk_one(trees.nodes, trees.roots, canvas.data, int(positions[0]), alone)
+    assert alone.tolist() == trees.leaves(canvas, positions)[:, 0].tolist()
 
 
 def test_walk_matches_plain_reference(forest):

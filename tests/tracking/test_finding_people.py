@@ -145,9 +145,9 @@ def test_a_dummy_in_the_recorded_background_is_nobody():
 def test_identities_survive_a_crossing():
     tracker, names = Tracker(CAMERA), [set(), set()]
     for number, frame in enumerate(render_crossing(DATA, 1)):
-        tracker.update(frame.depth_mm, number / FPS)
-        for person in np.flatnonzero(Visibility.of(frame).clear):
-            names[person] |= {np.bincount(tracker.masks[frame.owners == person + 1]).argmax()} - {0}
+        for found in tracker.update(frame.depth_mm, number / FPS):
+            gaps = np.linalg.norm(frame.joints[:, :3] - found.joints[:3], axis=2).mean(axis=1)
+            names[gaps.argmin()].add(found.id)
     assert sorted(names, key=min) == [{1}, {2}]
 
 
@@ -181,8 +181,8 @@ def test_odd_cameras_and_frames_give_a_sound_scene(camera):
 
 @pytest.mark.parametrize("name", ["pixels/odds", "people/tree_sizes", "voters/votes/x"])
 def test_a_damaged_finder_is_refused(tmp_path, name):
-    with read_archive(SHIPPED, KIND, VERSION) as (_, arrays):
-        arrays[name] = arrays[name][:-1]
+    with read_archive(SHIPPED, KIND, VERSION) as (_, stored):
+        arrays = {**stored, name: stored[name][:-1]}
     write_archive(tmp_path / "bad.dfm", KIND, VERSION, {}, arrays, level=0)
     with pytest.raises(DepthforestError, match="damaged"):
         Tracker(CAMERA, finder=tmp_path / "bad.dfm")

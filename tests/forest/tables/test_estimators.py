@@ -273,8 +273,8 @@ def test_version_1_files_still_load():
 
 @pytest.mark.parametrize("name", ["tests/first", "tests/second", "tests/kind", "tree_sizes"])
 def test_altered_files_are_refused(name, tmp_path):
-    with read_archive(DATA / "table-regressor-v1.forest", "table regressor", 1) as (header, arrays):
-        arrays[name] = arrays[name] + 2
+    with read_archive(DATA / "table-regressor-v1.forest", "table regressor", 1) as (header, stored):
+        arrays = {**stored, name: stored[name] + 2}
     write_archive(tmp_path / "f", "table regressor", 1, header, arrays)
     with pytest.raises(DepthforestError, match="damaged"):
         RandomForestRegressor.load(tmp_path / "f")
