@@ -66,8 +66,9 @@ class Profile(NamedTuple):
     """The most that `classify` runs the forest on; a pixel takes after the nearest."""
     middle_stages: int = 3
     """How many of those between the sides' stage and the last one run on a fresh memory."""
-    settled_cm: float = 6.0
-    """The rest of those are skipped once no sure joint is this far from where it was."""
+    settled_cm: float = 5.0
+    """The rest of those are skipped once no sure joint is this far from where it was, for an
+    adult's length of bones."""
     refresh_frames: int = 5
     """On one frame in so many, nothing is kept of the last frame's mask and stages."""
     rounds: int = 1
@@ -123,7 +124,7 @@ class Estimator:
         self.crop, self.watch = Crop(model.in_rooms), Stopwatch()
         self.effort = 1.0
         """The share of the profile's cells to sample. Under a half, fewer stages run too."""
-        self._votes = Votes()
+        self._votes, self._adult_cm = Votes(), sum(model.lengths_cm.tolist())
         self._segmenter = model.segmenter and Segmenter(model.segmenter)
         self._quick_stages = [0, model.sides_stage, *_middle_stages(model, profile.middle_stages)]
 
@@ -182,7 +183,9 @@ class Estimator:
             return memory.context, side_support(memory.context)
         model, support, is_fresh = self.model, 0.0, memory.is_fresh
         joints, cells = NO_ESTIMATE, int(self.effort * self.profile.early_cells) + 1
-        stages = self._quick_stages
+        stages, settled_cm = self._quick_stages, self.profile.settled_cm
+        if memory.lengths is not None:
+            settled_cm *= sum(memory.lengths.tolist()) / self._adult_cm
         if not is_fresh:
             middle = _middle_stages(model, 1 if self.effort < 0.5 else len(model.stages))
             stages = [*range(min(model.sides_stage + 1, len(model.stages) - 1)), *middle]
@@ -197,7 +200,7 @@ class Estimator:
                 support = side_support(joints)
                 if len(memory.previous) and fits_better_swapped(joints, memory.previous):
                     joints, support = joints[MIRRORED_JOINTS], -support
-            if is_fresh and stage and _distance(joints, memory.previous) < self.profile.settled_cm:
+            if is_fresh and stage and _distance(joints, memory.previous) < settled_cm:
                 break
         return joints, support
 

@@ -24,7 +24,7 @@ from depthforest.tracking.observation import (
     acquire,
     follow,
 )
-from depthforest.tracking.track import COAST_S, FORGET_POSE_S, UNBROKEN_S, Track
+from depthforest.tracking.track import COAST_S, FORGET_POSE_S, PROVEN, UNBROKEN_S, Track
 from depthforest.workers import WorkerPool
 
 MAX_PEOPLE = 6
@@ -46,6 +46,8 @@ DOUBTFUL_A_FRAME, DOUBTFUL_AT_FIRST = 1, 6
 """How many candidates that the detector doubts get a closer look."""
 OVERLAP, SAME_JOINT_M = 0.55, 0.1
 """Two observations are of one person if they share this much of a mask, a head or both feet."""
+SIDE_BY_SIDE_M = 0.15
+"""Two people's heads, and their pelvises, are at least this far apart."""
 LOOK_EFFORT = 0.4
 """Labels need only a rough skeleton, from this share of the usual cells."""
 COVERED = 0.8
@@ -136,7 +138,7 @@ class Observer:
         ]
         kept: list[Sighted] = []
         for sighted in sorted(found, key=_claim) if len(found) > 1 else found:
-            if not any(_is_same(sighted.observation, other.observation) for other in kept):
+            if not any(_have_merged(sighted, other) for other in kept):
                 kept.append(sighted)
         return kept
 
@@ -245,6 +247,20 @@ def _claim(sighted: Sighted) -> tuple[bool, float]:
 
 def _is_apart(trunk: np.ndarray, other: np.ndarray) -> bool:
     return math.dist(trunk[CHEST], other[CHEST]) > OWN_CHEST_M
+
+
+def _have_merged(one: Sighted, other: Sighted) -> bool:
+    """People who embrace share much of a mask, so two who are known stay two by their trunks."""
+    (a, first), (b, second) = one, other
+    assert first and second
+    if min(first.best_belief, second.best_belief) > PROVEN and _are_side_by_side(a, b):
+        return False
+    return _is_same(a, b)
+
+
+def _are_side_by_side(one: Observation, other: Observation) -> bool:
+    gaps = map(math.dist, one.joints[_ENDS].tolist(), other.joints[_ENDS].tolist())
+    return min(gaps) > SIDE_BY_SIDE_M
 
 
 def _is_same(one: Observation, other: Observation) -> bool:

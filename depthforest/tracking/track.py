@@ -18,9 +18,12 @@ FORGET_POSE_S = 0.4
 """After a longer gap, the last pose says nothing of this one."""
 COAST_S, SPEED_LAG_S = 0.6, 0.15
 """For how long a hidden person is taken to keep walking, and the lag of their velocity."""
+PROVEN = 1.5
+"""A track whose belief has once reached this logit is surely a person."""
 BELIEF_LAG_S, SIDES_LAG_S, MAX_LOGIT = 0.2, 0.6, 6.0
-SWAP_LOGIT = -0.4
-"""Left and right are exchanged when the belief in them falls to this."""
+SWAP_LOGIT, SWAP_ERRORS = 0.4, 1.5
+"""Left and right are exchanged when the belief in them is this far below 0, and also this many of
+its standard errors. Otherwise a small or distant person would spin with the noise."""
 WALKING_M_S, WALKING_LOGIT = (0.3, 0.7), 2.0
 """People walk forwards: from the first speed this counts for the sides, and fully at the second."""
 TRACKED_ABOVE, NOT_TRACKED_BELOW = 0.5, 0.1
@@ -51,6 +54,8 @@ class Track:
         self.lengths_cm: np.ndarray | None = None
         self._velocity = np.zeros(3)
         self._sides_belief, self._observations = min(observation.sides_logit, MAX_LOGIT), 1
+        self._sides_variance = self._sides_error = 0.0
+        """Of one frame's logit, from the steps between frames; and the belief's standard error."""
         self._body, self._fitted_at = BodyFit(), -math.inf
 
     def shift(self, now: float) -> np.ndarray:
@@ -71,14 +76,20 @@ class Track:
         self.belief += share(BELIEF_LAG_S) * (_clipped(observation.score) - self.belief)
         self.best_belief = max(self.best_belief, self.belief)
 
-        logit = _clipped(observation.sides_logit)
-        logit += _walking_logit(observation.joints, self._velocity, up)
         weight = 1.0 if seconds > FORGET_POSE_S else share(SIDES_LAG_S)
+        self.last = self._settle_sides(observation, weight, up)
+
+    def _settle_sides(self, observation: Observation, weight: float, up: np.ndarray) -> Observation:
+        logit = _clipped(observation.sides_logit)
+        step = logit - _clipped(self.last.sides_logit) if weight < 1 else 0.0
+        logit += _walking_logit(observation.joints, self._velocity, up)
         self._sides_belief += weight * (logit - self._sides_belief)
-        if self._sides_belief < SWAP_LOGIT:
-            observation, self._sides_belief = observation.swapped(), -self._sides_belief
-            self._fitted_at = -math.inf
-        self.last = observation
+        self._sides_variance += weight * (step * step / 2 - self._sides_variance)
+        self._sides_error = math.sqrt(self._sides_variance * weight / (2 - weight))
+        if self._sides_belief > -max(SWAP_LOGIT, SWAP_ERRORS * self._sides_error):
+            return observation
+        self._sides_belief, self._fitted_at = -self._sides_belief, -math.inf
+        return observation.swapped()
 
     def pose(self, camera: Camera, floor: Floor | None, smooth: bool) -> Pose:
         """The last observation, with the body fitted to it. Call it once a frame."""
@@ -93,7 +104,7 @@ class Track:
             self.lengths_cm = (100 * self._body.lengths_m).clip(1).astype(np.float32)
         else:
             confidence, rotations = self.last.confidence.copy(), joint_rotations(joints)
-        confidence *= 1 - _IS_SIDED / (1 + math.exp(self._sides_belief + 1))
+        confidence *= 1 - _IS_SIDED / (1 + math.exp(self._sides_belief - 2 * self._sides_error + 1))
         states = _states(joints, confidence, seen, camera.intrinsics, camera.width, camera.height)
         return Pose(joints, confidence, states, rotations)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from depthforest.tracking.observation import Observation
 from depthforest.tracking.observer import MAX_PEOPLE, TENTATIVE_LOGIT, Sighted
-from depthforest.tracking.track import UNBROKEN_S, Track
+from depthforest.tracking.track import PROVEN, UNBROKEN_S, Track
 
 FORGET_S, TENTATIVE_S = 2.5, 0.25
 """How long a lost person's id is kept, and how long a doubtful newcomer has to convince."""
@@ -16,8 +16,8 @@ GATE_M, GATE_M_PER_S, MAX_GATE_M = 0.5, 1.0, 1.5
 ACCEPTED, LATE_PENALTY = 0.2, 0.6
 """The logit from which a track is a person. After the first frame it takes more, since clutter
 gets a new chance with every search."""
-PROVEN, KEPT = 1.5, -1.3
-"""A track whose belief has reached the first is kept down to the second, and any other to 0."""
+KEPT = -1.3
+"""A proven track is kept down to this belief, and any other down to 0."""
 FURNITURE_S = 3.0
 """What has neither moved nor been proven in this time is furniture."""
 
