@@ -72,7 +72,7 @@ def to_millimetres(depth: np.ndarray, camera: Camera) -> np.ndarray:
             f"{camera.width}); pass one channel of depth, and a Camera of the same size"
         )
     if depth.dtype == np.uint16:
-        return np.require(depth, requirements=["C", "W", "A"])
+        return depth if depth.flags.carray else depth.copy()
     if depth.dtype.kind == "f":
         with np.errstate(over="ignore"):
             depth = np.rint(depth.astype(np.float32) * 1000)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from depthforest._numba import kernel
 from depthforest.body.confidence import RunningConfidence
 from depthforest.body.constraints import constrain
 from depthforest.body.feet import FootLock
@@ -76,8 +77,7 @@ class BodyFit:
         self._lengths.update(measured, trust, seconds)
         up, height_m = self._ground.update(measured, trust, seen, self.lengths_m, floor, seconds)
 
-        keep = math.exp(-seconds / MOBILITY_S)
-        self._mobility = keep * self._mobility + (1 - keep) * mobility_of(trust)
+        _follow_mobility(self._mobility, trust, seconds)
         body, mobility = self._filter.positions.copy(), self._mobility.copy()
         self._feet.update(body, mobility, up, height_m, seconds)
         self._trunk.limit(body, seconds)
@@ -85,6 +85,13 @@ class BodyFit:
 
         confidence = self._confidence.update(confidence, measured, body, seconds)
         return FittedBody(body.copy(), confidence, self._rotations.update(body, seconds))
+
+
+@kernel
+def _follow_mobility(mobility: np.ndarray, trust: np.ndarray, seconds: float) -> None:
+    gain = 1 - math.exp(-seconds / MOBILITY_S)
+    for joint in range(JOINT_COUNT):
+        mobility[joint] += gain * (1 + DOUBT_MOBILITY * (1 - trust[joint]) - mobility[joint])
 
 
 def mobility_of(confidence: np.ndarray) -> np.ndarray:

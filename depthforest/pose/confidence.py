@@ -16,14 +16,6 @@ MIN_MASS = 1e-3
 
 
 @kernel
-def sigmoid(logits: np.ndarray) -> np.ndarray:
-    probabilities = np.empty(len(logits), np.float32)
-    for i in range(len(logits)):
-        probabilities[i] = 1 / (1 + math.exp(-logits[i]))
-    return probabilities
-
-
-@kernel
 def confidence(inputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """(20,) float32 probabilities, from (20, CONFIDENCE_INPUTS) inputs and weights."""
     probabilities = np.empty(len(inputs), np.float32)

@@ -121,11 +121,16 @@ class Crop:
         self._pasted: Window = (0, 0, 0, 0)
 
     def cut(
-        self, frame: DepthFrame, centre_m: np.ndarray, top: np.ndarray, extent_m: np.ndarray
+        self,
+        frame: DepthFrame,
+        centre_m: np.ndarray,
+        top: np.ndarray,
+        extent_m: np.ndarray,
+        margin: int = MARGIN_CELLS,
     ) -> None:
         """Resample about a centre, with the direction `top` at the top, to hold (N, 3) points."""
         floor = frame.floor if self._in_rooms or top is frame.up else NO_FLOOR
-        self.window = _frame_points(centre_m, top, floor, extent_m, self.axes, self.view)
+        self.window = _frame_points(centre_m, top, floor, extent_m, margin, self.axes, self.view)
         self.levels, self.sources = resample(
             frame.depth_mm, frame.intrinsics, frame.floor, self.axes, self.view[0], self.window
         )
@@ -169,7 +174,7 @@ class Crop:
 
     def centroid(self) -> np.ndarray:
         """(3,) the middle of the mask's surface, in the camera frame."""
-        return self.to_camera(_centroid(self.points, self.count, self.view[0]))[0]
+        return _centroid(self.points, self.count, self.axes, self.view)
 
     def to_camera(self, points_cm: np.ndarray) -> np.ndarray:
         """(N, 3 or 4) float32 crop coordinates to (N, 3) metres in the camera frame."""
@@ -213,11 +218,12 @@ def _frame_points(
     top: np.ndarray,
     floor: np.ndarray,
     extent_m: np.ndarray,
+    margin: int,
     axes: np.ndarray,
     view: np.ndarray,
 ) -> Window:
     aim(centre_m, top, floor, axes, view)
-    return window_around(_from_camera(extent_m, axes, view), view[0], MARGIN_CELLS)
+    return window_around(_from_camera(extent_m, axes, view), view[0], margin)
 
 
 @kernel
@@ -258,15 +264,15 @@ def _from_camera(points: np.ndarray, axes: np.ndarray, view: np.ndarray) -> np.n
 
 
 @kernel
-def _centroid(points: np.ndarray, count: int, distance_cm: float) -> np.ndarray:
+def _centroid(points: np.ndarray, count: int, axes: np.ndarray, view: np.ndarray) -> np.ndarray:
     centroid, total = np.zeros((1, 4), np.float32), 1e-9
     x = y = z = 0.0
     for i in range(0, count, 3):
-        area = (distance_cm + points[2, i]) ** 2
+        area = (view[0] + points[2, i]) ** 2
         x, y, z = x + area * points[0, i], y + area * points[1, i], z + area * points[2, i]
         total += area
     centroid[0, 0], centroid[0, 1], centroid[0, 2] = x / total, y / total, z / total
-    return centroid
+    return _to_camera(centroid, axes, view)[0]
 
 
 @kernel

@@ -12,7 +12,7 @@ import numpy as np
 from depthforest._numba import kernel
 from depthforest.pose.assembly import assemble, body_scale, gap, side_support
 from depthforest.pose.change import ALL_NEW, Change
-from depthforest.pose.confidence import confidence, confidence_inputs, sigmoid
+from depthforest.pose.confidence import confidence, confidence_inputs
 from depthforest.pose.context import NO_ESTIMATE, describe, torso_axes
 from depthforest.pose.crop import Crop
 from depthforest.pose.model import READOUTS, BodyModel
@@ -20,15 +20,7 @@ from depthforest.pose.modes import find_modes
 from depthforest.pose.parts import add_logs, distributions
 from depthforest.pose.segmentation import Segmenter
 from depthforest.pose.stage import PART_ROW
-from depthforest.pose.verification import (
-    FRONT,
-    FRONT_INPUTS,
-    HITS,
-    PERSON,
-    SIDES,
-    describe_skeleton,
-    is_seen,
-)
+from depthforest.pose.verification import describe_skeleton, is_seen, read_outputs
 from depthforest.pose.votes import Votes
 from depthforest.skeleton import JOINT_COUNT, MIRRORED_JOINTS
 from depthforest.stopwatch import Stopwatch
@@ -38,9 +30,8 @@ VOTE_RADIUS_CM, PART_RADIUS_CM = 28.0, 14.0
 EARLY_SEEDS, LAST_SEEDS = 3, 6
 PART_CELLS = 3
 """Only the few cells on a part say where it is, so that read-out samples this many times more."""
-HARD_CELLS = 1.5
-"""Unless a person is known to be easy, the last stage samples this many times more, and the
-others both views."""
+NEW_CELLS = 1.5
+"""With no fresh memory, the last stage samples this many times more, and the others both views."""
 ALL_CELLS = 10**6
 MIN_CELLS = 12
 """A mask with fewer is nobody."""
@@ -56,7 +47,7 @@ PLAIN, MIRRORED, BOTH = (False,), (True,), (False, True)
 
 
 class Profile(NamedTuple):
-    """How much work to spend on a person who is being followed, and is easy; see `HARD_CELLS`."""
+    """How much work to spend on a person who is being followed."""
 
     early_cells: int
     """In each stage before the last, which take the plain and the mirrored view in turn."""
@@ -66,9 +57,11 @@ class Profile(NamedTuple):
     """The most that `classify` runs the forest on; a pixel takes after the nearest."""
     middle_stages: int = 3
     """How many of those between the sides' stage and the last one run on a fresh memory."""
-    settled_cm: float = 5.0
+    settled_cm: float = 6.0
     """The rest of those are skipped once no sure joint is this far from where it was, for an
     adult's length of bones."""
+    margin_cells: int = 20
+    """How far the crop reaches beyond a fresh skeleton."""
     refresh_frames: int = 5
     """On one frame in so many, nothing is kept of the last frame's mask and stages."""
     rounds: int = 1
@@ -77,8 +70,10 @@ class Profile(NamedTuple):
 
 PROFILES = {
     "default": Profile(100, 110, labelled_cells=800),
-    "fast": Profile(60, 65, labelled_cells=450, middle_stages=1, settled_cm=9.0),
-    "accurate": Profile(400, 400, middle_stages=99, settled_cm=0.0, refresh_frames=1, rounds=2),
+    "fast": Profile(60, 65, labelled_cells=450, middle_stages=1, settled_cm=9.0, margin_cells=14),
+    "accurate": Profile(
+        400, 400, middle_stages=99, settled_cm=0.0, margin_cells=24, refresh_frames=1, rounds=2
+    ),
 }
 
 
@@ -91,8 +86,6 @@ class Memory(NamedTuple):
     """(20, 4) float32 joints and their confidence. The new skeleton keeps its left and right."""
     is_fresh: bool = False
     """Whether `previous` is so recent and sure that it can stand in for some of the stages."""
-    is_easy: bool = False
-    """Whether, besides, most joints were confident."""
     phase: float = 0.0
     """Moves the sampled cells. Changed from frame to frame, it lets the filter average them."""
     context: np.ndarray | None = None
@@ -149,7 +142,7 @@ class Estimator:
         """Find the skeleton in `self.crop`. With `others` (see `Segmenter`), correct the mask."""
         model, crop = self.model, self.crop
         context, support = self.run_early_stages(memory, others)
-        effort = self.effort * (1 if memory.is_easy else HARD_CELLS)
+        effort = self.effort * (1 if memory.is_fresh else NEW_CELLS)
         cells = int(effort * self.profile.last_cells) + 1
         modes = self.vote(len(model.stages) - 1, context, cells, BOTH, LAST_SEEDS, memory.phase)
         joints, lengths = self.assemble(modes, memory)
@@ -157,15 +150,12 @@ class Estimator:
         if model.verifier:
             inputs = describe_skeleton(crop, joints, modes, model.lengths_cm)
             outputs = model.verifier(inputs)
-            sides_logit = float(outputs[SIDES] + outputs[FRONT] @ inputs[FRONT_INPUTS])
-            person_logit = outputs.item(PERSON)
+            person_logit, sides_logit, probabilities = read_outputs(outputs, inputs)
         if self.readout == "parts":
             modes = self.part_modes(context, PART_CELLS * cells)
             joints, lengths = self.assemble(modes, memory)
         seen = is_seen(crop, joints)
-        if model.verifier and self.readout == "votes":
-            probabilities = sigmoid(outputs[HITS])
-        else:
+        if not model.verifier or self.readout != "votes":
             inputs = confidence_inputs(joints, modes, lengths, abs(support), seen)
             weights = model.confidence_weights[READOUTS.index(self.readout)]
             probabilities = confidence(inputs, weights)
@@ -190,7 +180,7 @@ class Estimator:
             middle = _middle_stages(model, 1 if self.effort < 0.5 else len(model.stages))
             stages = [*range(min(model.sides_stage + 1, len(model.stages) - 1)), *middle]
         for turn, stage in enumerate(stages):
-            views = BOTH if not memory.is_easy else MIRRORED if turn % 2 else PLAIN
+            views = BOTH if not is_fresh else MIRRORED if turn % 2 else PLAIN
             joints = self.vote(stage, joints, cells, views, phase=memory.phase)[:, 0].copy()
             if is_fresh and not stage:
                 joints = blend(joints, memory.previous)

@@ -1,11 +1,12 @@
 """A small multilayer perceptron, run on one input at a time."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from depthforest._numba import vector_kernel
+from depthforest._numba import kernel, vector_kernel
 from depthforest.archive import expect
 
 LAYERS = 3
@@ -35,6 +36,14 @@ class Network:
             if abs(layers[-1]).max() > MAX_WEIGHT:
                 raise ValueError("its network's weights are out of range")
         return cls(tuple(weights.astype(np.float32) for weights in layers))
+
+
+@kernel
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    probabilities = np.empty(len(logits), np.float32)
+    for i in range(len(logits)):
+        probabilities[i] = 1 / (1 + math.exp(-logits[i]))
+    return probabilities
 
 
 @vector_kernel

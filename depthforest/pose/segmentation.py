@@ -138,13 +138,17 @@ def _describe(
     height, width = (levels.shape[0] + 1) // 2, (levels.shape[1] + 1) // 2
     numbers = np.zeros((height + 1, width + 2), np.int16)  # From 1, with a border of zeros.
     positions, links = np.empty(height * width, np.uint16), np.empty((height * width, 4), np.int16)
-    count = known = 0
+    count = known = clutter = 0
+    nearest, farthest = _depths_in_reach(joints)
     for r in range(height):
         own, skipped, above, here = levels[2 * r], background[2 * r], numbers[r], numbers[r + 1]
         for c in range(width):
             if NEAR < own[2 * c] < FAR:
                 if skipped[2 * c]:
                     known += 1
+                    continue
+                if not nearest < own[2 * c] < farthest:
+                    clutter += 1
                     continue
                 at = u32(count)
                 positions[at] = (window[0] + 2 * r) * SIDE + window[1] + 2 * c
@@ -165,7 +169,7 @@ def _describe(
     _measure_distances(points, joints, others, columns)
     _measure_place(points, joints, view, columns)
     _measure_paths(points[2], links[:count], columns)
-    near, kept, clutter = np.empty(count, np.int32), 0, 0
+    near, kept = np.empty(count, np.int32), 0
     for i in range(count):
         near[kept] = i
         kept += columns[Feature.TO_BODY.value, i] < 2 * IGNORED_CM
@@ -176,6 +180,15 @@ def _describe(
     rows = np.empty((points.shape[1], FEATURES), np.uint8)
     transpose(columns, rows)
     return positions[:count], rows, near[:kept]
+
+
+@kernel
+def _depths_in_reach(joints: np.ndarray) -> tuple[int, int]:
+    """The levels beyond which a cell is clutter, whatever else is true of it."""
+    nearest = farthest = joints[0, 2]
+    for joint in joints:
+        nearest, farthest = min(nearest, joint[2]), max(farthest, joint[2])
+    return int(CENTRE_LEVEL + nearest - IGNORED_CM), int(CENTRE_LEVEL + farthest + IGNORED_CM)
 
 
 @vector_kernel
@@ -242,14 +255,17 @@ def _measure_paths(depths: np.ndarray, links: np.ndarray, columns: np.ndarray) -
     for sweep in range(3):
         for n in range(count):
             i = u32(count - 1 - n if sweep == 1 else n)
-            own = u32(i + 1)
+            own = paths[u32(i + 1)]
+            a, b, c = own[0], own[1], own[2]
             for k in range(4):
-                other = u32(links[i, k])
-                source, target = (own, other) if sweep == 1 else (other, own)
-                for path in range(4):
-                    paths[target, path] = min(
-                        paths[target, path], paths[source, path] + steps[i, k]
-                    )
+                other, step = paths[u32(links[i, k])], steps[i, k]
+                if sweep == 1:
+                    other[0], other[1] = min(other[0], a + step), min(other[1], b + step)
+                    other[2] = min(other[2], c + step)
+                else:
+                    a, b = min(a, i32(other[0] + step)), min(b, i32(other[1] + step))
+                    c = min(c, i32(other[2] + step))
+            own[0], own[1], own[2] = a, b, c
         paths[0].fill(255)
     for path in range(3):
         out = columns[Feature.PATH_TO_TRUNK.value + path]

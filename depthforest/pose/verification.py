@@ -16,13 +16,14 @@ from depthforest.forest.image.canvas import FAR, SIDE
 from depthforest.pose.assembly import body_scale, gap
 from depthforest.pose.context import distance_column, torso_axes
 from depthforest.pose.crop import Crop
+from depthforest.pose.network import sigmoid
 from depthforest.pose.resampling import CENTRE_LEVEL, Window, project
 from depthforest.skeleton import JOINT, JOINT_COUNT, PARENTS
 
 PERSON, SIDES, FRONT, HITS = 0, 1, slice(2, 5), slice(5, 5 + JOINT_COUNT)
 """The network's outputs. `FRONT` is a vector whose product with the skeleton's front adds to
 `SIDES`: so the patches can say where the front is, whichever way round the joints are named."""
-OUTPUTS = HITS.stop
+OUTPUTS, _FRONT_AT, _HITS_AT = HITS.stop, FRONT.start, HITS.start
 
 
 class JointFeature(IntEnum):
@@ -87,6 +88,15 @@ def describe_skeleton(
     """(INPUTS,) float32, each of about unit size. `lengths_cm` are the usual bone lengths."""
     cells = crop.levels, crop.mask, crop.window, crop.view
     return _describe(cells, crop.positions[: crop.count], crop.points, joints, modes, lengths_cm)
+
+
+@kernel
+def read_outputs(outputs: np.ndarray, inputs: np.ndarray) -> tuple[float, float, np.ndarray]:
+    """The logits for a person and for their sides, and each joint's probability of a hit."""
+    sides_logit = float(outputs[SIDES])
+    for axis in range(3):
+        sides_logit += outputs[_FRONT_AT + axis] * inputs[_BODY_AT + axis]
+    return float(outputs[PERSON]), sides_logit, sigmoid(outputs[_HITS_AT:])
 
 
 def is_seen(crop: Crop, joints: np.ndarray) -> np.ndarray:

@@ -61,8 +61,9 @@ class Background:
     ) -> tuple[Region, float]:
         """Take in a frame. Give the region around what is new in it, `people` apart, and its m²."""
         occupied = np.zeros(cells.shape, np.bool_)
-        for region, near_mm, far_mm in people:
-            occupied[region] |= (cells[region] > near_mm) & (cells[region] < far_mm)
+        for (rows, columns), near_mm, far_mm in people:
+            box = rows.start, columns.start, rows.stop, columns.stop
+            _occupy(cells, box, near_mm, far_mm, occupied)
         changed, step_ms = (
             np.empty(cells.shape, np.bool_),
             min(round(1000 * seconds), SETTLE_MS // 3),
@@ -85,6 +86,21 @@ class Background:
         region, near_mm, far_mm = person
         own = (self._depth_mm[region] > near_mm) & (self._depth_mm[region] < far_mm)
         self._ages_ms[region][own] = self.settled_mm[region][own] = 0
+
+
+@kernel
+def _occupy(
+    cells: np.ndarray,
+    box: tuple[int, int, int, int],
+    near_mm: int,
+    far_mm: int,
+    occupied: np.ndarray,
+) -> None:
+    top, left, bottom, right = box
+    for row in range(top, min(bottom, len(cells))):
+        depths, out = cells[row, left:right], occupied[row, left:right]
+        for k in range(len(out)):
+            out[k] |= (i32(depths[k]) > i32(near_mm)) & (i32(depths[k]) < i32(far_mm))
 
 
 @kernel

@@ -33,8 +33,8 @@ class Candidates(NamedTuple):
     """(C, V) float32: the weight of each voter's chest votes that lands near."""
 
 
-def propose(votes: Votes, area_m2: float) -> Candidates:
-    peaks = _peaks(votes.positions[CHEST], MIN_MASS_M2 / area_m2)
+def propose(votes: Votes, area_m2: float, least_m2: float = MIN_MASS_M2) -> Candidates:
+    peaks = _peaks(votes.positions[CHEST], least_m2 / area_m2)
     return Candidates(*_trunks(votes.positions, len(votes.voters), peaks, area_m2))
 
 

@@ -6,17 +6,19 @@ import numpy as np
 
 from depthforest.camera import Floor
 from depthforest.forest.image.canvas import Canvas
-from depthforest.scene.candidates import Candidates, propose
+from depthforest.scene.candidates import MIN_MASS_M2, Candidates, propose
 from depthforest.scene.evidence import measure, score
 from depthforest.scene.grid import Grid, Region
 from depthforest.scene.masks import assign, complete, relate, spread
 from depthforest.scene.model import FinderModel
-from depthforest.scene.pixels import Votes, cast_votes
+from depthforest.scene.pixels import VOTING, Votes, cast_votes
 from depthforest.scene.samples import CONTEXT, Samples, sampling_depths, take_samples
 from depthforest.scene.segments import remove_floor
 from depthforest.scene.upright import UprightView
 
 SPACING_M, FAST_SPACING_M = 0.06, 0.085
+THOROUGH_SPACING_M, THOROUGH_VOTING, THOROUGH_MASS_M2 = 0.042, -3.5, 0.0005
+"""A thorough search takes twice the samples, lets more of them vote, and heeds fainter modes."""
 SPARSE_FILL, SPARSE_SPACING = 0.2, 1.35
 """A frame with few readings has had its background removed, and needs fewer samples."""
 WHOLE, WHOLE_CUT_OUT = 0.8, 0.3
@@ -61,7 +63,7 @@ class Preprocessor:
         spacing_m = FAST_SPACING_M if fast else SPACING_M
         self._lattices = [
             (sampling_depths(grid.shape, grid.intrinsics, spacing), spacing**2)
-            for spacing in (spacing_m, spacing_m * SPARSE_SPACING)
+            for spacing in (spacing_m, spacing_m * SPARSE_SPACING, THOROUGH_SPACING_M)
         ]
 
     def prepare(
@@ -70,12 +72,14 @@ class Preprocessor:
         floor: Floor | None,
         roll_deg: float,
         region: Region | None = None,
+        is_thorough: bool = False,
     ) -> PreparedFrame:
         view, foreground = UprightView.of(self.intrinsics, floor, roll_deg), cells
         if floor:
             foreground = remove_floor(cells, self.intrinsics, floor.plane)
         fill = np.count_nonzero(cells) / cells.size
-        from_mm, area_m2 = self._lattices[cut_out := bool(fill < SPARSE_FILL)]
+        cut_out = bool(fill < SPARSE_FILL)
+        from_mm, area_m2 = self._lattices[2 if is_thorough else cut_out]
         if region is not None:
             from_mm, whole = np.full_like(from_mm, 2**16 - 1), from_mm
             from_mm[region] = whole[region]
@@ -95,13 +99,15 @@ class Detector:
         floor: Floor | None,
         roll_deg: float,
         region: Region | None = None,
+        is_thorough: bool = False,
     ) -> Detections:
         """`roll_deg` stands in for the floor's. Only `region` is sampled, if it is given."""
         model, canvas = self._model, self._canvas
-        prepared = self._preprocessor.prepare(cells, floor, roll_deg, region)
+        prepared = self._preprocessor.prepare(cells, floor, roll_deg, region, is_thorough)
         view, foreground, samples, area_m2, _ = prepared
-        votes = cast_votes(model.pixels, model.voters, canvas, foreground, view, samples)
-        candidates = propose(votes, area_m2)
+        voting = THOROUGH_VOTING if is_thorough else VOTING
+        votes = cast_votes(model.pixels, model.voters, canvas, foreground, view, samples, voting)
+        candidates = propose(votes, area_m2, THOROUGH_MASS_M2 if is_thorough else MIN_MASS_M2)
         rows = measure(samples, votes, candidates, view, area_m2)
         logits = score(model.people, canvas, foreground, view, candidates.trunks, rows)
         trunks = candidates.trunks[:, :, :3] @ view.rotation

@@ -9,19 +9,23 @@ from depthforest.scene import floor_choice
 from depthforest.scene.detector import SPARSE_FILL, Detections, Detector
 from depthforest.scene.floor import find_planes, follow_plane
 from depthforest.scene.grid import Grid, Region
+from depthforest.scene.model import CHEST
 
 STEADY_M, STEADY_DEG = 0.02, 0.6
 """A floor that is fitted within this of the last one is left as it is, so that it keeps still."""
 UNSTEADY_FRAMES = 6
 RETRY_S = 0.3
 """Between searches for a floor, or for a better one."""
+_BODY = np.array([(-0.6, -0.6, 0.0), (0.6, 0.6, 0.0)])
+"""About a chest: with the grid's own margin, most of a person who is any way up."""
 
 
 class FloorFinder:
     """given: the floor, if the user knows it. roll: as `Tracker` takes it."""
 
     def __init__(self, grid: Grid, given: Floor | None, roll: float | None) -> None:
-        self._intrinsics, self._given, self._given_roll = grid.intrinsics, given, roll
+        self._grid, self._intrinsics = grid, grid.intrinsics
+        self._given, self._given_roll = given, roll
         self.floor = self._last_floor = given
         self.roll_deg = roll or 0.0
         """It stands in for the floor's when there is none."""
@@ -60,8 +64,9 @@ class FloorFinder:
             self._take(floor)
             return best
         rivals = floor_choice.other_floors(planes, floor, self._given_roll)
-        if not first:  # One at a time keeps frames even.
+        if not first:  # One at a time, and only about the likeliest candidate, keeps frames even.
             rivals, self._tried = rivals[self._tried :][:1], self._tried + 1
+            region = self._grid.volume_around(best.trunks[best.logits.argmax(), CHEST] + _BODY)[0]
         for rival in rivals:
             challenger = detector.detect(cells, rival, self.roll_deg, region)
             best = challenger if floor_choice.prefers(challenger, best) else best

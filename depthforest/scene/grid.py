@@ -43,17 +43,29 @@ class Grid:
 
     def volume_around(self, joints: np.ndarray) -> Volume:
         """The part of the grid that a person with these (20, 3) joints may take up."""
-        fx, fy, cx, cy = self.intrinsics.tolist()
-        xs, ys, zs = zip(
-            *((x / max(z, 0.3), y / max(z, 0.3), z) for x, y, z in joints.tolist()), strict=True
-        )
-        margin = REACH_M / max(zs[0], 0.3)
-        rows = slice(*(max(int(cy + fy * y), 0) for y in (min(ys) - margin, max(ys) + margin)))
-        columns = slice(*(max(int(cx + fx * x), 0) for x in (min(xs) - margin, max(xs) + margin)))
-        near_mm, far_mm = (
-            min(max(int(1000 * z), 0), 2**16 - 1) for z in (min(zs) - REACH_M, max(zs) + REACH_M)
-        )
-        return (rows, columns), near_mm, far_mm
+        top, bottom, left, right, near_mm, far_mm = _bounds(joints, self.intrinsics)
+        return (slice(top, bottom), slice(left, right)), near_mm, far_mm
+
+
+@kernel
+def _bounds(joints: np.ndarray, intrinsics: np.ndarray) -> tuple[int, int, int, int, int, int]:
+    margin = REACH_M / max(joints[0, 2], 0.3)
+    top = left = near = math.inf
+    bottom = right = far = -math.inf
+    for joint in joints:
+        x, y = joint[0] / max(joint[2], 0.3), joint[1] / max(joint[2], 0.3)
+        top, bottom = min(top, y - margin), max(bottom, y + margin)
+        left, right = min(left, x - margin), max(right, x + margin)
+        near, far = min(near, joint[2] - REACH_M), max(far, joint[2] + REACH_M)
+    fx, fy, cx, cy = intrinsics[0], intrinsics[1], intrinsics[2], intrinsics[3]
+    rows = _as_uint16(cy + fy * top), _as_uint16(cy + fy * bottom)
+    columns = _as_uint16(cx + fx * left), _as_uint16(cx + fx * right)
+    return rows + columns + (_as_uint16(1000 * near), _as_uint16(1000 * far))
+
+
+@kernel
+def _as_uint16(value: float) -> int:
+    return int(min(max(value, 0.0), 65535.0))
 
 
 @kernel

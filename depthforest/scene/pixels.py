@@ -53,10 +53,17 @@ def cast_votes(
     foreground: np.ndarray,
     view: UprightView,
     samples: Samples,
+    least_logit: float = VOTING,
 ) -> Votes:
     logits, trees = np.zeros(len(samples.positions), np.float32), voters.trees
     chosen, leaves = _classify(
-        pixels.packed, trees.nodes, trees.roots, canvas.data, foreground, view, samples, logits
+        (pixels.packed, trees.nodes, trees.roots),
+        canvas.data,
+        foreground,
+        view,
+        samples,
+        least_logit,
+        logits,
     )
     probabilities, regions, positions = _read(
         voters.shares, voters.votes, samples.points, logits, chosen, leaves
@@ -67,17 +74,16 @@ def cast_votes(
 
 @kernel
 def _classify(
-    pixels: Packed,
-    voter_nodes: np.ndarray,
-    voter_roots: np.ndarray,
+    trees: tuple[Packed, np.ndarray, np.ndarray],
     data: np.ndarray,
     foreground: np.ndarray,
     view: UprightView,
     samples: Samples,
+    least_logit: float,
     logits: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Fill in the logits. Gives the samples that vote, and their (V, trees) leaves."""
-    positions, slabs = samples.positions, samples.slabs
+    (pixels, voter_nodes, voter_roots), positions, slabs = trees, samples.positions, samples.slabs
     total, context, width = len(positions), samples.rows.ravel(), i64(CONTEXT)
     numbers, places = np.empty(total, np.int32), np.empty(total, np.uint16)
     for i in range(total):
@@ -91,7 +97,7 @@ def _classify(
         add_logits(pixels, data, positions, samples.rows, numbers[start:end], DECIDED, logits)
         count = i64(0)
         for i in range(start, end):
-            if logits[i] >= VOTING:
+            if logits[i] >= least_logit:
                 voters[voting + count], places[count] = i, positions[i]
                 copy_bytes(data, ROWS_AT + count * width, context, i * width, width)
                 count += 1

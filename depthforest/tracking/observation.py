@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from depthforest.pose.change import ALL_NEW, compare
-from depthforest.pose.crop import Cut, DepthFrame, choose_top
+from depthforest.pose.crop import MARGIN_CELLS, Cut, DepthFrame, choose_top
 from depthforest.pose.estimator import MIN_CELLS, Estimate, Estimator, Memory
 from depthforest.scene.background import SLACK_MM
 from depthforest.scene.seeds import Seed
@@ -20,11 +20,11 @@ logits, chosen on synthetic validation rooms. Alone, each is too sure of itself.
 HOPELESS_LOGIT, POOR_LOGIT = -3.0, 0.5
 """A candidate that scores below these gets no second look, if thorough and if not."""
 SETTLED, DOUBTFUL = 0.85, 0.6
-"""Mean confidences: from the first a new skeleton is left as it is. Under the second more cells
-are sampled, and a new crop is also tried other ways up."""
+"""Mean confidences: from the first a new skeleton is left as it is, and under the second the
+crop is also tried other ways up."""
 GOLDEN_STEP = 0.381966
 """Its multiples, less their whole parts, are spread evenly."""
-MAX_ROUNDS = 2
+MAX_ROUNDS = 3
 SAME_PLACE_M = 0.06
 """A crop keeps its aim while the person's centre stays this near it."""
 LEAST_SPREAD_CM = 18.0
@@ -106,13 +106,14 @@ def follow(
     """
     crop, frame, earlier = estimator.crop, around.frame, last.reference or last.cut
     joints, centre = last.joints + shift, last.centre + shift
+    margin = estimator.profile.margin_cells if is_fresh else MARGIN_CELLS
     can_reuse = is_fresh and (last.age + 1) % estimator.profile.refresh_frames
-    if can_reuse and math.dist(centre, aim := earlier.centre) < SAME_PLACE_M:
-        crop.cut(frame, aim, -earlier.axes[1], joints)
+    if can_reuse and math.dist(centre.tolist(), (aim := earlier.centre).tolist()) < SAME_PLACE_M:
+        crop.cut(frame, aim, -earlier.axes[1], joints, margin)
         change = compare(crop, earlier)
     else:
         top = choose_top(frame.up, centre, joints[_HEAD] - joints[_PELVIS])
-        crop.cut(frame, centre, top, joints)
+        crop.cut(frame, centre, top, joints, margin)
         change = ALL_NEW
     previous = crop.from_camera(joints)
     previous[:, 3] = last.confidence
@@ -126,8 +127,7 @@ def follow(
         context, reference = None, None
     if not is_there:
         return None
-    is_easy, phase = is_fresh and last.quality > DOUBTFUL, GOLDEN_STEP * (last.age + 1)
-    memory = Memory(lengths_cm, previous, is_fresh, is_easy, phase, context)
+    memory = Memory(lengths_cm, previous, is_fresh, GOLDEN_STEP * (last.age + 1), context)
     return _observe(estimator, estimator.estimate(memory), last.age + 1, reference)
 
 

@@ -11,7 +11,7 @@ from depthforest.pose.estimator import Estimator, Profile
 from depthforest.pose.labelling import share_on_mask
 from depthforest.pose.model import BodyModel
 from depthforest.scene.detector import Detections
-from depthforest.scene.finder import OWN_CHEST_M, URGENT_LOGIT, PeopleFinder
+from depthforest.scene.finder import OWN_CHEST_M, SURE_LOGIT, URGENT_LOGIT, PeopleFinder
 from depthforest.scene.model import CHEST, HEAD, PELVIS
 from depthforest.scene.seeds import Seed
 from depthforest.skeleton import JOINT
@@ -42,7 +42,7 @@ UNLIKELY_LOGIT = -1.0
 """After the first frame, a candidate with less from the detector and the background is left."""
 CUT_OUT_LOGIT = 3.0
 """With no verifier, for a frame's likeliest candidate if the background has been removed."""
-DOUBTFUL_A_FRAME, DOUBTFUL_AT_FIRST = 1, 6
+DOUBTFUL_A_FRAME, DOUBTFUL_AT_FIRST = 1, 8
 """How many candidates that the detector doubts get a closer look."""
 OVERLAP, SAME_JOINT_M = 0.55, 0.1
 """Two observations are of one person if they share this much of a mask, a head or both feet."""
@@ -53,7 +53,7 @@ LOOK_EFFORT = 0.4
 COVERED = 0.8
 """A candidate with this much of its seed on someone's mask is part of them."""
 _ANKLES = [JOINT["left_ankle"], JOINT["right_ankle"]]
-_ENDS = [JOINT["pelvis"], JOINT["head"]]
+_ENDS = slice(JOINT["pelvis"], JOINT["head"] + 1, JOINT["head"] - JOINT["pelvis"])
 
 
 class Sighted(NamedTuple):
@@ -172,7 +172,7 @@ class Observer:
             doubtful -= is_doubtful
             others = [t[[PELVIS, HEAD]] for t in (*taken, *sure) if _is_apart(t, seed.trunk)]
             around = self._surroundings(frame, others, use_background=not prior.is_still)
-            is_thorough = is_first or not is_doubtful or (prior.has_moved and seed.logit > 0)
+            is_thorough = is_first or seed.logit > (0 if prior.has_moved or lost else SURE_LOGIT)
             watch.lap("people")
             estimator = self.estimator(0, LOOK_EFFORT if now is None else 1.0)
             seen = acquire(estimator, around, seed, _recent(lost, seed, now), is_thorough, rounds)
@@ -223,7 +223,8 @@ class Observer:
     def _with_prior(self, seen: Observation, track: Track, now: float) -> Observation:
         """What counted against a track when it was found does so until it moves."""
         prior, has_moved = track.last.prior_logit, track.has_moved
-        if not has_moved and (finder := self._finder).is_due(now):
+        it_matters = not has_moved and (prior < 0 or track.best_belief <= PROVEN)
+        if it_matters and (finder := self._finder).is_due(now):
             has_moved = finder.has_moved(finder.background.compare(seen.cut.surface_points())[1])
         return seen._replace(
             prior_logit=max(prior, 0.0) if has_moved else prior, has_moved=has_moved
@@ -242,7 +243,7 @@ def _claim(sighted: Sighted) -> tuple[bool, float]:
     """Of two tracks on one person, the one that was shown and moved least keeps them."""
     observation, track = sighted
     assert track
-    return not track.is_shown, math.dist(observation.joints[0], track.last.joints[0])
+    return not track.is_shown, math.dist(observation.centre.tolist(), track.last.centre.tolist())
 
 
 def _is_apart(trunk: np.ndarray, other: np.ndarray) -> bool:

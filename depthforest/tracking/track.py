@@ -70,8 +70,8 @@ class Track:
             """A young track takes plain means, or its first frame would count for far too much."""
             return max(-math.expm1(-seconds / lag_s), 1 / self._observations)
 
-        velocity = (observation.joints[0] - self.last.joints[0]) / max(seconds, 0.03)
-        self._velocity += share(SPEED_LAG_S) * (velocity - self._velocity)
+        step = self.last.joints, observation.joints, max(seconds, 0.03)
+        _follow_pelvis(self._velocity, *step, share(SPEED_LAG_S))
         self.has_moved |= observation.has_moved
         self.belief += share(BELIEF_LAG_S) * (_clipped(observation.score) - self.belief)
         self.best_belief = max(self.best_belief, self.belief)
@@ -101,16 +101,33 @@ class Track:
             joints, confidence, rotations = self._body.update(
                 joints, self.last.confidence, seen, floor, seconds
             )
-            self.lengths_cm = (100 * self._body.lengths_m).clip(1).astype(np.float32)
+            self.lengths_cm = _centimetres(self._body.lengths_m)
         else:
             confidence, rotations = self.last.confidence.copy(), joint_rotations(joints)
-        confidence *= 1 - _IS_SIDED / (1 + math.exp(self._sides_belief - 2 * self._sides_error + 1))
-        states = _states(joints, confidence, seen, camera.intrinsics, camera.width, camera.height)
+        doubt = 1 / (1 + math.exp(self._sides_belief - 2 * self._sides_error + 1))
+        picture = camera.intrinsics, camera.width, camera.height
+        states = _states(joints, confidence, doubt, seen, *picture)
         return Pose(joints, confidence, states, rotations)
 
 
 def _clipped(logit: float) -> float:
     return min(max(logit, -MAX_LOGIT), MAX_LOGIT)
+
+
+@kernel
+def _centimetres(lengths_m: np.ndarray) -> np.ndarray:
+    lengths_cm = np.empty(JOINT_COUNT, np.float32)
+    for joint in range(JOINT_COUNT):
+        lengths_cm[joint] = max(100 * lengths_m[joint], 1.0)
+    return lengths_cm
+
+
+@kernel
+def _follow_pelvis(
+    velocity: np.ndarray, before: np.ndarray, after: np.ndarray, seconds: float, share: float
+) -> None:
+    for i in range(3):
+        velocity[i] += share * ((after[0, i] - before[0, i]) / seconds - velocity[i])
 
 
 @kernel
@@ -131,14 +148,17 @@ def _walking_logit(joints: np.ndarray, velocity: np.ndarray, up: np.ndarray) -> 
 def _states(
     joints: np.ndarray,
     confidence: np.ndarray,
+    sides_doubt: float,
     seen: np.ndarray,
     intrinsics: tuple[float, float, float, float],
     width: int,
     height: int,
 ) -> np.ndarray:
+    """Lower the confidence of left and right joints by the doubt, and give each joint's state."""
     fx, fy, cx, cy = intrinsics
     states = np.full(JOINT_COUNT, _NOT_TRACKED, np.uint8)
     for joint in range(JOINT_COUNT):
+        confidence[joint] *= 1 - _IS_SIDED[joint] * sides_doubt
         x, y, z = joints[joint, 0], joints[joint, 1], joints[joint, 2]
         in_view = z > 0 and 0 <= fx * x / z + cx < width and 0 <= fy * y / z + cy < height
         if in_view and confidence[joint] >= NOT_TRACKED_BELOW:

@@ -67,7 +67,8 @@ class Tracks:
             return track.belief > ACCEPTED + LATE_PENALTY * (self._frames > 0)
         if track.best_belief > PROVEN:
             return track.belief > KEPT
-        return track.belief > 0 and (track.has_moved or now - track.born_at < FURNITURE_S)
+        least = 0.0 if track.is_shown else ACCEPTED + LATE_PENALTY
+        return track.belief > least and (track.has_moved or now - track.born_at < FURNITURE_S)
 
     @staticmethod
     def _is_kept(track: Track, now: float) -> bool:

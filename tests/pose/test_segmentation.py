@@ -17,6 +17,7 @@ from depthforest.pose.segmentation import (
     CLUTTER_CM,
     DECIDED,
     FEATURES,
+    IGNORED_CM,
     RADII_CM,
     Feature,
     Segmenter,
@@ -54,6 +55,10 @@ def test_samples_and_their_distances(crops):
     for crop, joints, others, _ in each(crops):
         positions, rows, _ = describe_samples(crop, joints, others)
         free = (crop.levels > NEAR) & (crop.levels < FAR) & ~crop.background
+        nearest, farthest = (CENTRE_LEVEL + z for z in (joints[:, 2].min(), joints[:, 2].max()))
+        free &= (crop.levels > int(nearest - IGNORED_CM)) & (
+            crop.levels < int(farthest + IGNORED_CM)
+        )
         assert len(positions) == free[::2, ::2].sum()
         points, expected = points_of(crop, positions), np.full((len(positions), FEATURES), 255.0)
         ends = [(column, joints[a, :3], joints[b, :3]) for column, a, b in BONES]
