@@ -165,6 +165,8 @@ class PeopleFinder:
         has_grown = changed_m2 > usual_m2 + CHANGED_M2
         if has_grown or (changed_m2 > CHANGED_M2 and now >= self._repeat_at):
             self._repeat_at = now + (1 if has_grown else 2) * REPEAT_S
+            if self.background.settled_mm[changed].size > 0.8 * self.background.settled_mm.size:
+                self._swept_at = now  # That is as good as a sweep.
             return changed
         if now - self._swept_at < SWEEP_S:
             return None
