@@ -98,9 +98,11 @@ def test_another_kind_or_a_newer_version_is_named(tmp_path, kind, version, named
 
 
 def test_pickles_and_oversized_archives_are_refused(tmp_path, monkeypatch):
-    (path := tmp_path / "m.dfm").write_bytes(MODEL.read_bytes())
-    with zipfile.ZipFile(path, "a") as file, file.open("more.npy", "w") as member:
-        np.save(member, np.array([{}]))
+    with zipfile.ZipFile(MODEL) as old, zipfile.ZipFile(path := tmp_path / "m.dfm", "w") as new:
+        for name in set(old.namelist()) - {"lengths_cm.npy"}:
+            new.writestr(name, old.read(name))
+        with new.open("lengths_cm.npy", "w") as member:
+            np.save(member, np.array([{}]))
     with pytest.raises(df.DepthforestError, match="allow_pickle=False"):
         load_model(path)
     monkeypatch.setattr(archive, "MAX_UNPACKED_BYTES", 1000)

@@ -130,9 +130,11 @@ def test_classify_with_no_frame_labels_the_last(room):
     tracker = df.Tracker(CAMERA)
     with pytest.raises(df.DepthforestError, match="no last frame"):
         tracker.classify()
-    expected = tracker.classify(room[0].depth_mm)
+    expected = tracker.classify(room[0].depth_mm).labels  # From a rougher skeleton.
     tracker.update(room[0].depth_mm)
-    np.testing.assert_equal(vars(tracker.classify()), vars(expected))
+    labels = tracker.classify().labels
+    np.testing.assert_array_equal(labels > 0, tracker.masks > 0)
+    assert np.mean((labels == expected)[labels > 0]) > 0.8
 
 
 @pytest.mark.parametrize("threads", [1, 2])

@@ -1,6 +1,7 @@
 """What one frame says of one person, starting from their last skeleton or from a detection."""
 
 import math
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -153,7 +154,7 @@ def acquire(
             best = rival if rival and _merit(rival) > _merit(best) + 0.05 else best
     if not best or not estimator.model.in_rooms or best.person_logit < least_logit:
         return best
-    sides = [best.sides_logit]
+    sides, verdicts = [best.sides_logit], [best.person_logit]
     for number in range(MAX_ROUNDS + 1):
         if wrong := not last and sum(sides) < 0:
             best, sides = best.swapped(), [-logit for logit in sides]
@@ -165,8 +166,10 @@ def acquire(
         ):
             break
         sides.append(better.sides_logit)
+        verdicts.append(better.person_logit)
         best = better if _merit(better) > _merit(best) - 0.05 else best
-    return best._replace(sides_logit=sum(sides) / len(sides))
+    # The best round's own verdict would flatter clutter, which looks like a person by chance.
+    return best._replace(sides_logit=fmean(sides), person_logit=fmean(verdicts[1:] or verdicts))
 
 
 def _from_seed(

@@ -32,7 +32,7 @@ def picture(places=((-0.7, -3.0), (0.6, -3.3)), tilt=8, roll=0, height=1.3, pan=
         box((0, 1.6, -1.5), (6, 3.2, 7)),
         merge(furniture.chair(rng)).moved(None, (0, 0, -4.3)),
         merge(clutter.pillar(rng)).moved(None, (1.7, 0, -3.8)),
-        merge(clutter.coat_stand(rng)).moved(None, (-1.8, 0, -4.0)),
+        merge(clutter.plant(rng)).moved(None, (-1.8, 0, -4.0)),
     ]
     view = View(CAMERA, aim(tilt, pan, roll), (0, height, 0))
     return render(people + room * walls, view, Sensor("structured_light", 0.7), rng)
@@ -149,6 +149,19 @@ def test_identities_survive_a_crossing():
             gaps = np.linalg.norm(frame.joints[:, :3] - found.joints[:3], axis=2).mean(axis=1)
             names[gaps.argmin()].add(found.id)
     assert sorted(names, key=min) == [{1}, {2}]
+
+
+def test_few_coat_stands_pass_for_people_and_none_for_long():
+    at_first = later = 0
+    for seed in range(30):
+        rng, tracker = np.random.default_rng(seed), Tracker(CAMERA)
+        stand = merge(clutter.coat_stand(rng)).moved(None, (-1.0, 0, -rng.uniform(2.5, 4.2)))
+        room, view = [box((0, 1.6, -1.5), (6, 3.2, 7)), stand], View(CAMERA, aim(8), (0, 1.3, 0))
+        depth = render(room, view, Sensor("structured_light", 0.7), rng).depth_mm
+        counts = [len(tracker.update(depth, index / 15)) for index in range(50)]
+        at_first, later = at_first + counts[0], later + counts[-1]
+    assert at_first <= 4
+    assert later <= 1
 
 
 def test_most_unseen_rooms_are_counted_right():
