@@ -11,7 +11,7 @@ import depthforest as df
 from depthforest import archive
 from depthforest.forest.image.canvas import FAR
 from depthforest.pose.crop import DepthFrame
-from depthforest.pose.estimator import PROFILES, Estimator, Memory
+from depthforest.pose.estimator import Estimator, Memory, Profile
 from depthforest.pose.model import KIND, load_model
 from depthforest.pose.resampling import NEAR
 from depthforest.pose.segmentation import NOBODY
@@ -27,7 +27,7 @@ MODEL = DATA / "body-v1.dfm"
 
 def joints_by(path):
     """In the coordinates of an upright crop about the middle of the first frame's person."""
-    estimator = Estimator(load_model(path), PROFILES["default"])
+    estimator = Estimator(load_model(path), Profile(100, 114))
     truth, crop = next(read_frames(DATA / "frames-v1.shard")), estimator.crop
     frame = DepthFrame.of(truth.depth_mm, truth.camera.intrinsics, None)
     points = truth.camera.unproject(truth.depth_mm / 1000)[truth.owners > 0]

@@ -69,7 +69,7 @@ class Profile(NamedTuple):
 
 
 PROFILES = {
-    "default": Profile(90, 105, labelled_cells=800),
+    "default": Profile(100, 110, labelled_cells=800),
     "fast": Profile(60, 65, labelled_cells=450, middle_stages=1, settled_cm=9.0, margin_cells=14),
     "accurate": Profile(
         400, 400, middle_stages=99, settled_cm=0.0, margin_cells=24, refresh_frames=1, rounds=2

@@ -32,6 +32,8 @@ FRESH_S = 0.12
 """After a longer gap the last skeleton is a poor guide, and it takes a second round to catch up."""
 LEAST_QUALITY = 0.3
 """A skeleton with a lower mean confidence is no guide either."""
+NO_QUALITY, PRIOR_A_QUALITY = 0.2, 10.0
+"""A track's prior counts for at most the second times its mean confidence over the first."""
 LOST_LOGIT, TENTATIVE_LOGIT = -2.0, -0.5
 """Below the first a followed person is not there; below the second a new one is clutter."""
 STILL_SHARE = 0.6
@@ -226,8 +228,11 @@ class Observer:
         it_matters = not has_moved and (prior < 0 or track.best_belief <= PROVEN)
         if it_matters and (finder := self._finder).is_due(now):
             has_moved = finder.has_moved(finder.background.compare(seen.cut.surface_points())[1])
+        prior = max(prior, 0.0) if has_moved else prior
+        # That it was a person once must not keep a track alive on whatever they walked past.
+        outdated = max(prior - PRIOR_A_QUALITY * (seen.quality - NO_QUALITY), 0.0)
         return seen._replace(
-            prior_logit=max(prior, 0.0) if has_moved else prior, has_moved=has_moved
+            person_logit=seen.person_logit - outdated, prior_logit=prior, has_moved=has_moved
         )
 
     def _surroundings(
