@@ -27,6 +27,17 @@ TARGETS = {
 }
 """Each system's name to conda and to uv."""
 TOLERANCE_MM = 1.0
+TRACK = """
+import json, sys
+import depthforest as df
+
+with df.open_source(sys.argv[1]) as source:
+    tracker = df.Tracker(source.camera)
+    frames = [tracker.update(frame.depth, frame.timestamp) for frame in source]
+with open(sys.argv[2], "w", encoding="utf-8") as file:
+    json.dump([{person.id: person.joints.tolist() for person in frame} for frame in frames], file)
+"""
+"""In place of `depthforest track`: its settings need pydantic, and that a DLL that Wine 8 lacks."""
 
 
 def run(*command, **variables):
@@ -70,19 +81,11 @@ def interpreter(system, folder):
 def track(python, variables, clip, out):
     """Each frame's joints, by person."""
     out.unlink(missing_ok=True)
-    run(*python, "-m", "depthforest", "track", clip, "--out", out, "--quiet", **variables)
+    run(*python, "-c", TRACK, clip, out, **variables)
     if not out.exists():  # Wine can exit with 0 after a crash.
         sys.exit(f"tracking {clip} wrote nothing; the emulator may have crashed, so run this again")
-    lines = map(json.loads, out.read_text(encoding="utf-8").splitlines())
-    return [
-        {person["id"]: joints_of(person) for person in line["people"]}
-        for line in lines
-        if "people" in line
-    ]
-
-
-def joints_of(person):
-    return np.array([joint["position"] for joint in person["joints"].values()])
+    frames = json.loads(out.read_text(encoding="utf-8"))
+    return [{who: np.array(joints) for who, joints in frame.items()} for frame in frames]
 
 
 def compare(ours, theirs):
@@ -112,14 +115,14 @@ def main():
     clips = [work / "living_room.npz", *(clip.resolve() for clip in options.clips)]
     depth = [frame.depth_mm for frame in render_living_room(60)]
     np.savez(clips[0], depth=depth, intrinsics=CAMERA.intrinsics, fps=FPS)
-    here = [track([sys.executable], {}, clip, work / f"{clip.stem}.jsonl") for clip in clips]
+    here = [track([sys.executable], {}, clip, work / f"{clip.stem}.json") for clip in clips]
 
     all_agree = True
     for system in [options.only] if options.only else TARGETS:
         install(system, work / system)
         python, variables = interpreter(system, work / system)
         for clip, ours in zip(clips, here, strict=True):
-            theirs = track(python, variables, clip, work / f"{clip.stem}-{system}.jsonl")
+            theirs = track(python, variables, clip, work / f"{clip.stem}-{system}.json")
             agree, summary = compare(ours, theirs)
             print(f"{system}, {clip.stem}: {summary}", flush=True)
             all_agree &= agree

@@ -29,6 +29,8 @@ DOUBT_M = 0.16
 
 A body that is doubtful all over, as from a colour webcam, must still be followed.
 """
+STILL_NOISE_M = 0.024
+"""In place of `NOISE_M` while the picture shows no movement: more is then put down to noise."""
 DRIFT_S = 0.16
 SPREAD_S = 0.11
 """Time constants of the mean residual, and of the mean size of the residuals inside the gate."""
@@ -61,7 +63,12 @@ class JointFilter:
         self._frames = 1
 
     def update(
-        self, joints: np.ndarray, confidence: np.ndarray, lengths: np.ndarray, seconds: float
+        self,
+        joints: np.ndarray,
+        confidence: np.ndarray,
+        lengths: np.ndarray,
+        seconds: float,
+        is_still: bool = False,
     ) -> None:
         """Move `positions` on, to the joints that were measured `seconds` after the last."""
         self._frames += 1  # At first, a plain mean of the frames so far settles soonest.
@@ -77,6 +84,7 @@ class JointFilter:
             lengths,
             seconds,
             1 / self._frames,
+            STILL_NOISE_M if is_still else NOISE_M,
         )
 
 
@@ -93,6 +101,7 @@ def _update(
     lengths: np.ndarray,
     seconds: float,
     least_gain: float,
+    noise_m: float,
 ) -> None:
     drift_gain, spread_gain = 1 - math.exp(-seconds / DRIFT_S), 1 - math.exp(-seconds / SPREAD_S)
     velocity_gain, coast = 1 - math.exp(-seconds / VELOCITY_S), math.exp(-seconds / COAST_S)
@@ -122,7 +131,7 @@ def _update(
 
         drift = plus(times(row(drifts, joint), 1 - drift_gain), residual, drift_gain * weight)
         put(drifts, joint, drift)
-        variance = NOISE_M**2 + (DOUBT_M * usual * (1 - confidence[joint])) ** 2
+        variance = noise_m**2 + (DOUBT_M * usual * (1 - confidence[joint])) ** 2
         movement = (norm(drift) + SPEED_S * norm(velocity)) ** 2 / variance
         gain = 1 - math.exp(-2 * math.pi * (REST_HZ + MOVING_HZ * movement**2) * seconds)
 

@@ -59,6 +59,7 @@ class BodyFit:
         seen: np.ndarray,
         floor: Floor | None,
         seconds: float,
+        is_still: bool = False,
     ) -> FittedBody:
         """Fit the body to a frame's own answer, taken `seconds` after the last one.
 
@@ -66,13 +67,14 @@ class BodyFit:
         confidence: (20,) from 0 to 1.
         seen: (20,) bool, whether each joint lies just under the visible surface.
         floor: None if it is only a guess.
+        is_still: whether the picture of the person has hardly changed.
         """
         measured, confidence = np.array(joints, float, order="C"), np.array(confidence, float)
         if self._filter is None:
             self._filter, seconds = JointFilter(measured), math.inf
         else:
             seconds = max(float(seconds), MIN_SECONDS)
-            self._filter.update(measured, confidence, self.lengths_m, seconds)
+            self._filter.update(measured, confidence, self.lengths_m, seconds, is_still)
         trust = confidence * self._filter.weights
         self._lengths.update(measured, trust, seconds)
         up, height_m = self._ground.update(measured, trust, seen, self.lengths_m, floor, seconds)

@@ -13,8 +13,8 @@ SAME_CM = 7
 """A cell whose depth is within this of what it was shows the same surface."""
 ARMS_REACH_CM = 70
 """Before and behind the crop's centre. What turns up beyond this is not the person."""
-SLIGHT_SQUARES = 3
-"""A hand that moves by 3 cm makes more than this in `Change.moved`, and noise mostly no more."""
+SLIGHT_SQUARES = 8
+"""A hand that moves by 4 cm makes more than this in `Change.moved`, and sensor noise fewer."""
 
 
 class Change(NamedTuple):

@@ -63,7 +63,7 @@ class Profile(NamedTuple):
     margin_cells: int = 20
     """How far the crop reaches beyond a fresh skeleton."""
     refresh_frames: int = 5
-    """On one frame in so many, nothing is kept of the last frame's mask and stages."""
+    """On one frame in so many, nothing is kept of the last frame's mask."""
     rounds: int = 1
     """How many times the mask and the skeleton correct each other in a frame."""
 
@@ -88,8 +88,6 @@ class Memory(NamedTuple):
     """Whether `previous` is so recent and sure that it can stand in for some of the stages."""
     phase: float = 0.0
     """Moves the sampled cells. Changed from frame to frame, it lets the filter average them."""
-    context: np.ndarray | None = None
-    """For someone who has not moved: the skeleton to take in place of the early stages'."""
 
 
 class Estimate(NamedTuple):
@@ -169,8 +167,6 @@ class Estimator:
 
         The support is from 0 to 1, and negative if the sides were swapped to match the memory.
         """
-        if memory.context is not None:
-            return memory.context, side_support(memory.context)
         model, support, is_fresh = self.model, 0.0, memory.is_fresh
         joints, cells = NO_ESTIMATE, int(self.effort * self.profile.early_cells) + 1
         stages, settled_cm = self._quick_stages, self.profile.settled_cm

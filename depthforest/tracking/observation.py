@@ -56,6 +56,8 @@ class Observation(NamedTuple):
     """How many times the person has been followed since they were detected."""
     reference: Cut | None = None
     """If the person kept still, the last crop in which they had moved."""
+    is_still: bool = False
+    """Whether next to nothing had changed when two crops were last compared."""
 
     @property
     def score(self) -> float:
@@ -103,7 +105,7 @@ def follow(
 ) -> Observation | None:
     """Mask the crop by the last skeleton, moved by `shift`, and estimate the pose afresh.
 
-    For someone who stays in one place, only what has changed is worked out again.
+    For someone who stays in one place, only what has changed is segmented again.
     """
     crop, frame, earlier = estimator.crop, around.frame, last.reference or last.cut
     joints, centre = last.joints + shift, last.centre + shift
@@ -121,15 +123,16 @@ def follow(
 
     if change.is_slight:
         is_there = estimator.take_mask(change.mask(crop))
-        context, reference = last.context.copy(), earlier
-        context[:, :3] = previous[:, :3]
     else:
         is_there = estimator.segment(previous, _prepare(estimator, around), change)
-        context, reference = None, None
     if not is_there:
         return None
-    memory = Memory(lengths_cm, previous, is_fresh, GOLDEN_STEP * (last.age + 1), context)
-    return _observe(estimator, estimator.estimate(memory), last.age + 1, reference)
+    memory = Memory(lengths_cm, previous, is_fresh, GOLDEN_STEP * (last.age + 1))
+    return _observe(estimator, estimator.estimate(memory))._replace(
+        age=last.age + 1,
+        reference=earlier if change.is_slight else None,
+        is_still=change.is_slight if can_reuse else is_fresh and last.is_still,
+    )
 
 
 def acquire(
@@ -202,9 +205,7 @@ def _prepare(estimator: Estimator, around: Surroundings) -> np.ndarray:
     return crop.from_camera(around.others)
 
 
-def _observe(
-    estimator: Estimator, estimate: Estimate, age: int = 0, reference: Cut | None = None
-) -> Observation:
+def _observe(estimator: Estimator, estimate: Estimate) -> Observation:
     crop, sides_logit = estimator.crop, estimate.sides_logit
     if estimator.model.verifier:
         x, _, z = (estimate.joints[_LEFT, :3] - estimate.joints[_RIGHT, :3]).tolist()
@@ -218,8 +219,6 @@ def _observe(
         crop.centroid(),
         crop.save(),
         estimate.context,
-        age=age,
-        reference=reference,
     )
 
 

@@ -99,7 +99,7 @@ class Track:
             if seconds > FORGET_POSE_S:
                 self._body.restart()
             joints, confidence, rotations = self._body.update(
-                joints, self.last.confidence, seen, floor, seconds
+                joints, self.last.confidence, seen, floor, seconds, self.last.is_still
             )
             self.lengths_cm = _centimetres(self._body.lengths_m)
         else:
