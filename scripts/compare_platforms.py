@@ -29,6 +29,7 @@ TARGETS = {
 TOLERANCE_MM = 1.0
 TRACK = """
 import json, sys
+sys.modules["_wmi"] = None  # Wine 8 aborts in it, and Python can do without.
 import depthforest as df
 
 with df.open_source(sys.argv[1]) as source:

@@ -36,6 +36,8 @@ NO_QUALITY, PRIOR_A_QUALITY = 0.2, 10.0
 """A track's prior counts for at most the second times its mean confidence over the first."""
 LOST_LOGIT, TENTATIVE_LOGIT = -2.0, -0.5
 """Below the first a followed person is not there; below the second a new one is clutter."""
+HIDDEN_LOGIT = -0.5
+"""Among other people, someone who scores below this is taken to be hidden."""
 STILL_SHARE = 0.6
 """A surface is still if this much of it is background."""
 ARRIVED_LOGIT, STILL_LOGIT = 1.5, -0.5
@@ -138,6 +140,8 @@ class Observer:
             for seen, track in zip(observations, tracks, strict=True)
             if seen and seen.person_logit > LOST_LOGIT
         ]
+        if nearby:  # Better to coast behind someone than to wander off on scraps of them.
+            found = [sighted for sighted in found if sighted.observation.score > HIDDEN_LOGIT]
         kept: list[Sighted] = []
         for sighted in sorted(found, key=_claim) if len(found) > 1 else found:
             if not any(_have_merged(sighted, other) for other in kept):

@@ -26,6 +26,8 @@ SWAP_LOGIT, SWAP_ERRORS = 0.4, 1.5
 its standard errors. Otherwise a small or distant person would spin with the noise."""
 WALKING_M_S, WALKING_LOGIT = (0.3, 0.7), 2.0
 """People walk forwards: from the first speed this counts for the sides, and fully at the second."""
+ODDS = 0.7
+"""Scales each joint's odds. In whole rendered rooms the verifier is surer than it is right."""
 TRACKED_ABOVE, NOT_TRACKED_BELOW = 0.5, 0.1
 _NOT_TRACKED, _INFERRED, _TRACKED = map(int, JointState)
 _IS_SIDED = (np.arange(JOINT_COUNT) != MIRRORED_JOINTS).astype(np.float32)
@@ -154,11 +156,12 @@ def _states(
     width: int,
     height: int,
 ) -> np.ndarray:
-    """Lower the confidence of left and right joints by the doubt, and give each joint's state."""
+    """Lower the confidence by `ODDS` and the sides' doubt, and give each joint's state."""
     fx, fy, cx, cy = intrinsics
     states = np.full(JOINT_COUNT, _NOT_TRACKED, np.uint8)
     for joint in range(JOINT_COUNT):
-        confidence[joint] *= 1 - _IS_SIDED[joint] * sides_doubt
+        own = confidence[joint] * (1 - _IS_SIDED[joint] * sides_doubt)
+        confidence[joint] = ODDS * own / (ODDS * own + 1 - own)
         x, y, z = joints[joint, 0], joints[joint, 1], joints[joint, 2]
         in_view = z > 0 and 0 <= fx * x / z + cx < width and 0 <= fy * y / z + cy < height
         if in_view and confidence[joint] >= NOT_TRACKED_BELOW:

@@ -142,9 +142,10 @@ def test_a_dummy_in_the_recorded_background_is_nobody():
     assert [round(float(person.joints[0, 0]), 1) for person in people] == [0.6]
 
 
-def test_identities_survive_a_crossing():
+@pytest.mark.parametrize("index", [0, 1])
+def test_identities_survive_a_crossing(index):
     tracker, names = Tracker(CAMERA), [set(), set()]
-    for number, frame in enumerate(render_crossing(DATA, 1)):
+    for number, frame in enumerate(render_crossing(DATA, index)):
         for found in tracker.update(frame.depth_mm, number / FPS):
             gaps = np.linalg.norm(frame.joints[:, :3] - found.joints[:3], axis=2).mean(axis=1)
             names[gaps.argmin()].add(found.id)
