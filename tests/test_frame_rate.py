@@ -1,6 +1,7 @@
 """Frame time as a ratio to a plain kernel that takes turns with it, so that any machine will do.
 
-Each limit is about two thirds of the ratio on an AMD Zen 2, so that a doubling of the time fails.
+Each limit is just over half of the ratio on an AMD Zen 4, so that a doubling of the time fails.
+A Zen 2 gives little more than half of those ratios, so other processors get lower limits.
 """
 
 import time
@@ -9,19 +10,21 @@ from functools import cache
 import numba
 import numpy as np
 import pytest
+from llvmlite.binding import get_host_cpu_name
 
 import depthforest as df
 from depthforest.synthetic.scenes.living_room import CAMERA, FPS, render_living_room
 
 HALF = df.Camera(320, 240, CAMERA.fx / 2, CAMERA.fy / 2, CAMERA.cx / 2, CAMERA.cy / 2)
 LEAST_RATIOS = {
-    ("room", "default"): 0.4,
-    ("room", "fast"): 0.5,
-    ("empty room", "default"): 10.0,
-    ("cut-out", "default"): 1.05,
-    ("cut-out", "fast"): 1.6,
-    ("classify", "default"): 0.32,
+    ("room", "default"): 0.8,
+    ("room", "fast"): 1.05,
+    ("empty room", "default"): 17.5,
+    ("cut-out", "default"): 1.65,
+    ("cut-out", "fast"): 2.25,
+    ("classify", "default"): 0.62,
 }
+SHARE = 1.0 if get_host_cpu_name() in ("znver4", "znver5") else 0.55
 FRAMES, ROUNDS = 36, 7
 
 
@@ -89,7 +92,7 @@ def ratio(case, profile, trackers=1):
 
 @pytest.mark.parametrize(("case", "profile"), LEAST_RATIOS)
 def test_frame_rate(case, profile):
-    assert ratio(case, profile) > LEAST_RATIOS[case, profile]
+    assert ratio(case, profile) > SHARE * LEAST_RATIOS[case, profile]
 
 
 @pytest.mark.parametrize("case", ["room", "cut-out"])
