@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -125,7 +126,8 @@ def _is_y16(capture: cv2.VideoCapture) -> bool:
 
 def _open_capture(device: str) -> cv2.VideoCapture:
     # OpenCV would print several lines at each retry, and one at each 16-bit frame.
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    logging: Any = getattr(cv2.utils, "logging", cv2)  # OpenCV 4.10 has it at the top level.
+    logging.setLogLevel(0)
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     if device.isdecimal():
         return cv2.VideoCapture(int(device))
