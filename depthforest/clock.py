@@ -20,7 +20,8 @@ class Clock:
 
     def tick(self, timestamp: float | datetime | None) -> float:
         stamp = _seconds(timestamp)
-        step, self._stamp = stamp - self._stamp, stamp
+        # Rounded, so that where the stamps start cannot change a result in its last bit.
+        step, self._stamp = round(stamp - self._stamp, 9), stamp
         self._slow_steps = self._slow_steps + 1 if SLOW_S < step < math.inf else 0
         if self._slow_steps == SLOW_FRAMES:
             warnings.warn(
