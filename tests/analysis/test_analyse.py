@@ -44,7 +44,7 @@ def test_a_recording_gives_all_the_reports(cli, tmp_path):
     depth = [frame.depth_mm for frame in film("knee_lifts", exercise, 0)]
     np.savez(tmp_path / "take.npz", depth=depth, intrinsics=CAMERA.intrinsics, fps=FPS)
     outputs = "-o r.html -o r.json -o r.csv --series angles.csv"
-    result = cli("analyse", "take.npz", *outputs.split())
+    result = cli("analyse", "take.npz", "--profile", "accurate", *outputs.split())
     assert result.returncode == 0, result.stderr
 
     name, joints = exercise.angles[0], np.array([figure.joints for figure in exercise.figures])
