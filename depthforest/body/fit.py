@@ -93,9 +93,10 @@ class BodyFit:
 def _follow_mobility(mobility: np.ndarray, trust: np.ndarray, seconds: float) -> None:
     gain = 1 - math.exp(-seconds / MOBILITY_S)
     for joint in range(JOINT_COUNT):
-        mobility[joint] += gain * (1 + DOUBT_MOBILITY * (1 - trust[joint]) - mobility[joint])
+        mobility[joint] += gain * (mobility_of(trust[joint]) - mobility[joint])
 
 
-def mobility_of(confidence: np.ndarray) -> np.ndarray:
-    """Each joint's inverse weight in `constrain`."""
-    return (1 + DOUBT_MOBILITY) - DOUBT_MOBILITY * confidence
+@kernel
+def mobility_of(confidence: np.ndarray | float) -> np.ndarray | float:
+    """A joint's inverse weight in `constrain`."""
+    return 1 + DOUBT_MOBILITY * (1 - confidence)

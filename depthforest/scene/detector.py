@@ -61,10 +61,10 @@ class Preprocessor:
     def __init__(self, grid: Grid, fast: bool) -> None:
         self.intrinsics = grid.intrinsics
         spacing_m = FAST_SPACING_M if fast else SPACING_M
-        self._lattices = [
+        self._usual, self._sparse, self._thorough = (
             (sampling_depths(grid.shape, grid.intrinsics, spacing), spacing**2)
             for spacing in (spacing_m, spacing_m * SPARSE_SPACING, THOROUGH_SPACING_M)
-        ]
+        )
 
     def prepare(
         self,
@@ -79,7 +79,8 @@ class Preprocessor:
             foreground = remove_floor(cells, self.intrinsics, floor.plane)
         fill = np.count_nonzero(cells) / cells.size
         cut_out = bool(fill < SPARSE_FILL)
-        from_mm, area_m2 = self._lattices[2 if is_thorough else cut_out]
+        lattice = self._sparse if cut_out else self._usual
+        from_mm, area_m2 = self._thorough if is_thorough else lattice
         if region is not None:
             from_mm, whole = np.full_like(from_mm, 2**16 - 1), from_mm
             from_mm[region] = whole[region]

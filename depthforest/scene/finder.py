@@ -100,7 +100,8 @@ class PeopleFinder:
             return waiting
         detections = self._floors.detect(self._detector, cells, None if everywhere else region, now)
         if self.is_first_frame and not detections.prepared.cut_out:
-            # Later, anyone who moves is noticed. Those who keep still have their best chance now.
+            # That search chose the floor. Later, anyone who moves is noticed, so those who keep
+            # still have their best chance in a second, thorough one now.
             return self._detector.detect(cells, self.floor, self._floors.roll_deg, is_thorough=True)
         if everywhere or waiting or (detections.logits > URGENT_LOGIT).any():
             return detections

@@ -24,8 +24,7 @@ class FloorFinder:
     """given: the floor, if the user knows it. roll: as `Tracker` takes it."""
 
     def __init__(self, grid: Grid, given: Floor | None, roll: float | None) -> None:
-        self._grid, self._intrinsics = grid, grid.intrinsics
-        self._given, self._given_roll = given, roll
+        self._grid, self._given, self._given_roll = grid, given, roll
         self.floor = self._last_floor = given
         self.roll_deg = roll or 0.0
         """It stands in for the floor's when there is none."""
@@ -41,7 +40,7 @@ class FloorFinder:
         """Fit the floor to a new frame. It is None if it is no longer there."""
         if self._given or not (last := self.floor):
             return
-        floor = follow_plane(cells, self._intrinsics, last)
+        floor = follow_plane(cells, self._grid.intrinsics, last)
         if _is_alike(floor, last):
             self.unsteady_frames = max(self.unsteady_frames - 1, 0)
         else:
@@ -54,7 +53,7 @@ class FloorFinder:
         floor, first = self.floor, self._searched_at == -math.inf
         if self._given or (floor and self._settled) or now - self._searched_at < RETRY_S:
             return detector.detect(cells, floor, self.roll_deg, region)
-        self._searched_at, planes = now, find_planes(cells, self._intrinsics)
+        self._searched_at, planes = now, find_planes(cells, self._grid.intrinsics)
         self.is_cut_out = not planes and int(np.count_nonzero(cells)) < SPARSE_FILL * cells.size
         floor = floor or floor_choice.same_floor(planes, self._last_floor)
         if not floor and (floor := floor_choice.usual_floor(planes, self.roll_deg)):

@@ -25,7 +25,8 @@ SETTLED, DOUBTFUL = 0.85, 0.6
 crop is also tried other ways up."""
 GOLDEN_STEP = 0.381966
 """Its multiples, less their whole parts, are spread evenly."""
-MAX_ROUNDS = 3
+MAX_ROUNDS, SURE_SIDES_LOGIT = 3, 2.0
+"""A new skeleton is corrected at most this often, while it or its left and right are in doubt."""
 SAME_PLACE_M = 0.06
 """A crop keeps its aim while the person's centre stays this near it."""
 LEAST_SPREAD_CM = 18.0
@@ -141,13 +142,14 @@ def acquire(
     seed: Seed,
     last: Observation | None,
     is_thorough: bool,
-    rounds: int = MAX_ROUNDS,
+    must_settle: bool = True,
 ) -> Observation | None:
     """Estimate a detected person, and let the mask and the pose correct each other.
 
     last: the person's skeleton of a moment ago, whose left and right are kept.
     is_thorough: whether to take pains over a candidate that looks poor at first.
-    rounds: the most corrections. With 0, there is still one if left and right were swapped.
+    must_settle: whether to repeat the correction until the skeleton is sure. If not, there is one
+        only if left and right were swapped.
     """
     best = _from_seed(estimator, around, seed, last, None)
     least_logit = (HOPELESS_LOGIT if is_thorough else POOR_LOGIT) - DETECTOR_SHARE * seed.logit
@@ -157,22 +159,35 @@ def acquire(
             best = rival if rival and _merit(rival) > _merit(best) + 0.05 else best
     if not best or not estimator.model.in_rooms or best.person_logit < least_logit:
         return best
-    sides, verdicts = [best.sides_logit], [best.person_logit]
-    for number in range(MAX_ROUNDS + 1):
-        if wrong := not last and sum(sides) < 0:
-            best, sides = best.swapped(), [-logit for logit in sides]
-        is_settled = not wrong and (not rounds or (best.quality > SETTLED and sides[-1] > 2))
-        if (
-            is_settled
-            or number == max(rounds, 1)
-            or not (better := follow(estimator, around, best))
-        ):
+    return _correct(estimator, around, best, must_settle, keep_sides=last is not None)
+
+
+def _correct(
+    estimator: Estimator,
+    around: Surroundings,
+    first: Observation,
+    must_settle: bool,
+    keep_sides: bool,
+) -> Observation:
+    """The best of several rounds of masking and estimating, with the mean of their logits."""
+    best, rounds = first, [first]
+    most = MAX_ROUNDS if must_settle else 1
+    while True:
+        if is_swapped := not keep_sides and sum(seen.sides_logit for seen in rounds) < 0:
+            best, rounds = best.swapped(), [seen.swapped() for seen in rounds]
+        is_sure = best.quality > SETTLED and rounds[-1].sides_logit > SURE_SIDES_LOGIT
+        needs_another = is_swapped or (must_settle and not is_sure)
+        if not needs_another or len(rounds) > most:
             break
-        sides.append(better.sides_logit)
-        verdicts.append(better.person_logit)
-        best = better if _merit(better) > _merit(best) - 0.05 else best
+        if not (latest := follow(estimator, around, best)):
+            break
+        rounds.append(latest)
+        best = latest if _merit(latest) > _merit(best) - 0.05 else best
     # The best round's own verdict would flatter clutter, which looks like a person by chance.
-    return best._replace(sides_logit=fmean(sides), person_logit=fmean(verdicts[1:] or verdicts))
+    return best._replace(
+        sides_logit=fmean(seen.sides_logit for seen in rounds),
+        person_logit=fmean(seen.person_logit for seen in rounds[1:] or rounds),
+    )
 
 
 def _from_seed(

@@ -18,7 +18,6 @@ from depthforest.skeleton import JOINT
 from depthforest.stopwatch import Stopwatch
 from depthforest.tracking.observation import (
     DETECTOR_SHARE,
-    MAX_ROUNDS,
     Observation,
     Surroundings,
     acquire,
@@ -167,7 +166,7 @@ class Observer:
         is_first = now is None or finder.is_first_frame or not self.can_follow
         doubtful = DOUBTFUL_AT_FIRST if is_first else DOUBTFUL_A_FRAME
         # On later frames a newcomer is corrected by being followed.
-        rounds = MAX_ROUNDS if now is not None and (is_first or lost) else 0
+        must_settle = now is not None and (is_first or bool(lost))
         for number, seed in enumerate(finder.seeds(detections, taken, now)):
             is_doubtful = seed.logit < (0 if is_first else URGENT_LOGIT)
             if len(found) >= MAX_PEOPLE or (is_doubtful and not doubtful):
@@ -181,7 +180,8 @@ class Observer:
             is_thorough = is_first or seed.logit > (0 if prior.has_moved or lost else SURE_LOGIT)
             watch.lap("people")
             estimator = self.estimator(0, LOOK_EFFORT if now is None else 1.0)
-            seen = acquire(estimator, around, seed, _recent(lost, seed, now), is_thorough, rounds)
+            last = _recent(lost, seed, now)
+            seen = acquire(estimator, around, seed, last, is_thorough, must_settle)
             watch.merge([estimator.watch])
             seen = seen and seen._replace(
                 person_logit=seen.person_logit if self.can_follow else seed.logit,
