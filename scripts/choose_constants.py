@@ -14,12 +14,11 @@ from unittest.mock import patch
 
 import numba
 import numpy as np
-from scipy.optimize import minimize_scalar
 
 from depthforest.body import feet
 from depthforest.evaluation.scores import HIT_M
+from depthforest.evaluation.tally import visible_joints
 from depthforest.pose import segmentation
-from depthforest.pose.estimator import PROFILES
 from depthforest.skeleton import JOINT
 from depthforest.synthetic.config import read_data_config
 from depthforest.synthetic.dataset import render_frames
@@ -33,7 +32,7 @@ from depthforest.tracking import observation, track
 
 CONFIG = read_data_config(Path(__file__).parents[1] / "configs/rooms-validation.toml")
 CROSSINGS, TAKE_FRAMES, PAIRS = 24, 200, 1000
-SAME_PERSON_M = 0.4
+SAME_PERSON_M, PLANTED_M, WILD_M = 0.4, 0.01, 0.25
 ANKLES = [JOINT["left_ankle"], JOINT["right_ankle"]]
 ENDS = [JOINT["pelvis"], JOINT["head"]]
 
@@ -62,20 +61,32 @@ def tracked(clips):
 
 
 def errors_and_confidence(clips):
-    """Two (people, 20) arrays, for everyone in clear view. Those who are missed have NaN."""
-    errors, confidence, missed = [], [], np.full(20, np.nan)
+    """(people, 20) errors, confidence and visibility, for all in clear view. NaN if missed."""
+    rows, missed = [], np.full(20, np.nan)
     for frame, people in tracked(clips):
-        for truth in frame.joints[Visibility.of(frame).clear]:
-            gaps = [np.linalg.norm(person.joints - truth, axis=1) for person in people]
+        for index in np.flatnonzero(Visibility.of(frame).clear):
+            gaps = [np.linalg.norm(p.joints - frame.joints[index], axis=1) for p in people]
             nearest = min(range(len(people)), key=lambda i: gaps[i].sum(), default=None)
             is_found = people and gaps[nearest][ENDS].mean() < SAME_PERSON_M
-            errors.append(gaps[nearest] if is_found else missed)
-            confidence.append(people[nearest].confidence if is_found else missed)
-    return np.array(errors), np.array(confidence, float)
+            found = (gaps[nearest], people[nearest].confidence) if is_found else (missed, missed)
+            rows.append((*found, visible_joints(frame, index)))
+    return map(np.array, zip(*rows, strict=True))
 
 
 def percent_right(clips):
-    return 100 * np.mean(errors_and_confidence(clips)[0] < HIT_M)
+    errors, _, _ = errors_and_confidence(clips)
+    return 100 * np.mean(errors < HIT_M)
+
+
+def planted_wander(take):
+    """An ankle's root mean square motion, for each second in which the true one keeps still."""
+    missed, second = np.full((20, 3), np.nan), int(FPS)
+    found = np.array([people[0].joints if people else missed for _, people in tracked([take])])
+    truth = np.array([frame.joints[0] for frame in take])
+    for start in range(second, len(take) - second + 1, second // 2):
+        for ankle in ANKLES:
+            if np.ptp(truth[start : start + second, ankle], axis=0).max() < PLANTED_M:
+                yield np.sqrt(found[start : start + second, ankle].var(axis=0).sum())
 
 
 @contextmanager
@@ -115,7 +126,7 @@ def side_by_side_m(_):
     pairs = [touching(CONFIG, stream(CONFIG.seed, CONFIG.split, "pair", i)) for i in range(PAIRS)]
     ends = np.array([[person.joints[ENDS] for person in pair.people] for pair in pairs])
     gaps = np.linalg.norm(ends[:, 0] - ends[:, 1], axis=2).min(axis=1)
-    return round(np.percentile(gaps, 1), 2)
+    return round(float(np.percentile(gaps, 1)), 2)
 
 
 def decided(folder):
@@ -129,46 +140,39 @@ def decided(folder):
     return min(logit for logit, figure in figures.items() if figure > figures[1000.0] - 0.3)
 
 
-def default_cells(folder):
-    """The fewest cells that lose under a point of joints in video, against 400."""
-
-    def accuracy(cells):
-        profile = PROFILES["default"]._replace(early_cells=cells[0], last_cells=cells[1])
-        with patch.dict(PROFILES, default=profile):
-            return percent_right(videos(folder))
-
-    figures = sweep(((60, 65), (80, 90), (100, 110), (130, 145), (200, 220), (400, 400)), accuracy)
-    return min(cells for cells, figure in figures.items() if figure > figures[400, 400] - 1)
-
-
 def hold_m(folder):
-    """The firmest hold that adds under 5% to the ankles' median error, in mm, against none."""
+    """The loosest hold with which planted ankles wander by under 3 mm on average."""
 
-    def error_mm(metres):
+    def wander_mm(metres):
         with recompiled(feet, "HOLD_M", metres, "_update"):
-            return 1000 * np.nanmedian(errors_and_confidence(takes(folder))[0][:, ANKLES])
+            return 1000 * np.nanmean([m for take in takes(folder) for m in planted_wander(take)])
 
-    figures = sweep((1e-6, 0.03, 0.04, 0.05, 0.06, 0.07, 0.08), error_mm)
-    return max(metres for metres, figure in figures.items() if figure < 1.05 * figures[1e-6])
+    figures = sweep((0.02, 0.03, 0.04, 0.05, 0.06, 0.07, 0.08), wander_mm)
+    return min((metres for metres, mm in figures.items() if mm < 3), default=max(figures))
 
 
 def odds(folder):
-    """The least log loss of a joint's confidence, with single frames and video weighed alike."""
+    """The widest margin over both aims for visible joints, in single frames and in video.
+
+    Of those over 25 cm off 70% have a confidence under 0.5, and of the right ones 85% have more.
+    """
     with recompiled(track, "ODDS", 1.0, "_states"):
-        results = [errors_and_confidence(clips) for clips in (rooms(), videos(folder))]
+        results = [list(errors_and_confidence(clips)) for clips in (rooms(), videos(folder))]
 
-    def loss(factor):
-        total = 0.0
-        for errors, confidence in results:
-            scaled = (factor * confidence / (factor * confidence + 1 - confidence)).clip(0.01, 0.99)
-            total -= np.nanmean(np.log(np.where(errors < HIT_M, scaled, 1 - scaled)))
-        return total
+    def margin(factor):
+        margins = []
+        for errors, confidence, visible in results:
+            is_sure = factor * confidence >= 1 - confidence
+            margins.append(100 * np.mean(~is_sure[visible & (errors > WILD_M)]) - 70)
+            margins.append(100 * np.mean(is_sure[visible & (errors < HIT_M)]) - 85)
+        return min(margins)
 
-    return round(minimize_scalar(loss, bounds=(0.2, 5)).x, 2)
+    figures = sweep((0.4, 0.5, 0.6, 0.7, 0.85, 1.0, 1.2, 1.5), margin)
+    return max(figures, key=figures.get)
 
 
 def main():
-    rules = verifier_bias, side_by_side_m, decided, default_cells, hold_m, odds
+    rules = verifier_bias, side_by_side_m, decided, hold_m, odds
     by_name = {rule.__name__: rule for rule in rules}
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("clips", type=Path)

@@ -58,7 +58,7 @@ class Tally:
         np.add.at(self._confusion, (frame.parts[on], labels[on]), 1)
         for index in np.flatnonzero(scored).tolist():
             self.add(tracker, frame.depth_mm, people, frame.joints[index], present=int(most))
-            self._visible.append(_visible_joints(frame, index))
+            self._visible.append(visible_joints(frame, index))
 
     def add(
         self,
@@ -127,7 +127,7 @@ class Tally:
         }
 
 
-def _visible_joints(frame: LabelledFrame, index: int) -> np.ndarray:
+def visible_joints(frame: LabelledFrame, index: int) -> np.ndarray:
     camera, joints = frame.camera, frame.joints[index]
     pixels = np.rint(camera.project(joints)).astype(int)
     inside = ((pixels >= 0) & (pixels < (camera.width, camera.height))).all(axis=1)
