@@ -8,6 +8,7 @@ choice into the source. Run it again after retraining the body model.
 
 import argparse
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from unittest.mock import patch
@@ -33,6 +34,8 @@ from depthforest.tracking import observation, track
 CONFIG = read_data_config(Path(__file__).parents[1] / "configs/rooms-validation.toml")
 CROSSINGS, TAKE_FRAMES, PAIRS = 24, 200, 1000
 SAME_PERSON_M, PLANTED_M, WILD_M = 0.4, 0.01, 0.25
+NOISE = 0.6
+"""In percentage points: about how far a figure moves after an unrelated change."""
 ANKLES = [JOINT["left_ankle"], JOINT["right_ankle"]]
 ENDS = [JOINT["pelvis"], JOINT["head"]]
 
@@ -51,6 +54,15 @@ def takes(folder):
 @cache
 def videos(folder):
     return takes(folder) + [list(render_crossing(CONFIG, index)) for index in range(CROSSINGS)]
+
+
+def cut_out(take):
+    """As by a camera that removes the background, and with the floor 2 to 8 cm of the feet."""
+    rng = np.random.default_rng(0)
+    for frame in take:
+        points = frame.camera.unproject(frame.depth_mm / 1000)
+        is_kept = points @ frame.floor.up + frame.floor.height_m > rng.uniform(0.02, 0.08)
+        yield replace(frame, depth_mm=frame.depth_mm * (is_kept & (frame.owners > 0)))
 
 
 def tracked(clips):
@@ -105,6 +117,12 @@ def sweep(values, measure):
     return figures
 
 
+def middle_of_best(figures):
+    """Figures within `NOISE` of the highest cannot be told apart, so this is their values' mean."""
+    best = max(figures.values())
+    return round(np.mean([v for v, figure in figures.items() if figure > best - NOISE]).item(), 2)
+
+
 def verifier_bias(_):
     """The fewest miscounts in 100 single frames, with a ghost as bad as two missed people."""
 
@@ -118,7 +136,7 @@ def verifier_bias(_):
         return 100 * np.mean(costs)
 
     figures = sweep((-0.9, -0.6, -0.3, 0.0, 0.3, 0.6), miscounts)
-    return min(figures, key=figures.get)
+    return middle_of_best({bias: -cost for bias, cost in figures.items()})
 
 
 def side_by_side_m(_):
@@ -141,14 +159,15 @@ def decided(folder):
 
 
 def hold_m(folder):
-    """The loosest hold with which planted ankles wander by under 3 mm on average."""
+    """The hold with which planted ankles wander least, in mm on average, in rooms and cut out."""
+    clips = takes(folder) + [list(cut_out(take)) for take in takes(folder)]
 
     def wander_mm(metres):
         with recompiled(feet, "HOLD_M", metres, "_update"):
-            return 1000 * np.nanmean([m for take in takes(folder) for m in planted_wander(take)])
+            return 1000 * np.nanmean([m for take in clips for m in planted_wander(take)])
 
-    figures = sweep((0.02, 0.03, 0.04, 0.05, 0.06, 0.07, 0.08), wander_mm)
-    return min((metres for metres, mm in figures.items() if mm < 3), default=max(figures))
+    figures = sweep((0.02, 0.03, 0.04, 0.05, 0.06, 0.07), wander_mm)
+    return min(figures, key=figures.get)
 
 
 def odds(folder):
@@ -167,8 +186,8 @@ def odds(folder):
             margins.append(100 * np.mean(is_sure[visible & (errors < HIT_M)]) - 85)
         return min(margins)
 
-    figures = sweep((0.4, 0.5, 0.6, 0.7, 0.85, 1.0, 1.2, 1.5), margin)
-    return max(figures, key=figures.get)
+    figures = sweep((0.25, 0.3, 0.4, 0.5, 0.7, 1.0, 1.5), margin)
+    return middle_of_best(figures)
 
 
 def main():
@@ -179,7 +198,7 @@ def main():
     parser.add_argument("names", nargs="*", help=f"of {', '.join(by_name)}; all by default")
     arguments = parser.parse_args()
     for name in arguments.names or by_name:
-        print(f"{name}: {by_name[name].__doc__}", flush=True)
+        print(f"{name}: {by_name[name].__doc__.splitlines()[0]}", flush=True)
         print(f"  choose {by_name[name](arguments.clips)}", flush=True)
 
 

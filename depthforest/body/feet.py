@@ -12,8 +12,9 @@ from depthforest.skeleton import JOINT_COUNT
 ANKLES = np.array([LEFT_ANKLE, RIGHT_ANKLE])
 PLANTED_BELOW_M = 0.16
 """The greatest height of a planted ankle. With no ground, the lowest joint stands in for it."""
-HOLD_M = 0.055
-"""A planted ankle is held while it is measured within this distance, and let go beyond it."""
+HOLD_M = 0.05
+"""A planted ankle is held while it is measured within this distance, and let go beyond it.
+A doubtful one errs more, so the distance grows with the root of its mobility, as its error does."""
 GRIP_S = 0.15
 CREEP_S = 8.0
 """Time constants with which a foot takes hold, and a held one follows its measurement."""
@@ -51,7 +52,8 @@ def _update(
         pull = norm(minus(row(joints, ankle), row(held, ankle)))
         low = dot(row(joints, ankle), up) + height_m < PLANTED_BELOW_M
         grip = grips[side] + (1 - grips[side]) * (1 - math.exp(-seconds / GRIP_S))
-        grips[side] = grip = grip / (1 + (pull / HOLD_M) ** 6) if low else grips[side] / 4
+        hold_m = HOLD_M * math.sqrt(mobility[ankle])
+        grips[side] = grip = grip / (1 + (pull / hold_m) ** 6) if low else grips[side] / 4
         keep = grip * math.exp(-seconds / CREEP_S)
         for joint in range(ankle, ankle + 2):
             put(held, joint, plus(times(row(held, joint), keep), row(joints, joint), 1 - keep))

@@ -63,7 +63,7 @@ class Feature(IntEnum):
 
 
 FEATURES = 32
-DECIDED = 3.0
+DECIDED = 2.0
 """The logit, either way, from which a sample skips the remaining trees."""
 CLUTTER_CM, IGNORED_CM = 42, 70
 """From the body: what is farther is taken for clutter in paths, and then is not even classified."""

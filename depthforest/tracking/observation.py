@@ -15,7 +15,7 @@ from depthforest.skeleton import JOINT, JOINT_COUNT, MIRRORED_JOINTS
 
 FRONT_LOGIT = 0.7
 """The prior for facing the camera, which people who are tracked mostly do."""
-VERIFIER_SHARE, VERIFIER_BIAS, DETECTOR_SHARE = 0.25, -0.3, 0.5
+VERIFIER_SHARE, VERIFIER_BIAS, DETECTOR_SHARE = 0.25, -0.45, 0.5
 """A logistic model of whether a candidate is a person, from the verifier's and the detector's
 logits, chosen on synthetic validation rooms. Alone, each is too sure of itself."""
 HOPELESS_LOGIT, POOR_LOGIT = -3.0, 0.5

@@ -49,7 +49,7 @@ DOUBTFUL_A_FRAME, DOUBTFUL_AT_FIRST = 1, 8
 """How many candidates that the detector doubts get a closer look."""
 OVERLAP, SAME_JOINT_M = 0.55, 0.1
 """Two observations are of one person if they share this much of a mask, a head or both feet."""
-SIDE_BY_SIDE_M = 0.15
+SIDE_BY_SIDE_M = 0.13
 """Two people's heads, and their pelvises, are at least this far apart."""
 LOOK_EFFORT = 0.4
 """Labels need only a rough skeleton, from this share of the usual cells."""
@@ -165,8 +165,6 @@ class Observer:
         sure = detections.trunks[detections.logits > URGENT_LOGIT]
         is_first = now is None or finder.is_first_frame or not self.can_follow
         doubtful = DOUBTFUL_AT_FIRST if is_first else DOUBTFUL_A_FRAME
-        # On later frames a newcomer is corrected by being followed.
-        must_settle = now is not None and (is_first or bool(lost))
         for number, seed in enumerate(finder.seeds(detections, taken, now)):
             is_doubtful = seed.logit < (0 if is_first else URGENT_LOGIT)
             if len(found) >= MAX_PEOPLE or (is_doubtful and not doubtful):
@@ -181,6 +179,8 @@ class Observer:
             watch.lap("people")
             estimator = self.estimator(0, LOOK_EFFORT if now is None else 1.0)
             last = _recent(lost, seed, now)
+            # On later frames a newcomer is corrected by being followed, as is someone just lost.
+            must_settle = now is not None and (is_first or bool(lost and not last))
             seen = acquire(estimator, around, seed, last, is_thorough, must_settle)
             watch.merge([estimator.watch])
             seen = seen and seen._replace(

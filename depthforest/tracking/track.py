@@ -26,8 +26,8 @@ SWAP_LOGIT, SWAP_ERRORS = 0.4, 1.5
 its standard errors. Otherwise a small or distant person would spin with the noise."""
 WALKING_M_S, WALKING_LOGIT = (0.3, 0.7), 2.0
 """People walk forwards: from the first speed this counts for the sides, and fully at the second."""
-ODDS = 0.7
-"""Scales each joint's odds. In whole rendered rooms the verifier is surer than it is right."""
+ODDS = 0.35
+"""Scales each joint's odds, so that most badly wrong joints fall under `TRACKED_ABOVE`."""
 TRACKED_ABOVE, NOT_TRACKED_BELOW = 0.5, 0.1
 _NOT_TRACKED, _INFERRED, _TRACKED = map(int, JointState)
 _IS_SIDED = (np.arange(JOINT_COUNT) != MIRRORED_JOINTS).astype(np.float32)
