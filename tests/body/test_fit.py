@@ -125,6 +125,15 @@ def test_a_planted_foot_is_held_until_it_steps():
     np.testing.assert_allclose(ankle[80], joints[80, ANKLE], atol=0.02)
 
 
+@pytest.mark.parametrize(("confidence", "shown_m"), [(1.0, 0.07), (0.4, 0.0)])
+def test_a_doubtful_foot_is_held_over_a_slip_that_a_sure_one_follows(confidence, shown_m):
+    joints, confidences = still(60), np.tile(SURE, (60, 1))
+    joints[30:, ANKLE : FOOT + 1, 2] += 0.07
+    confidences[:, ANKLE : FOOT + 1] = confidence
+    ankle = fitted(joints, 30, confidences)[0][-1, ANKLE]
+    assert ankle[2] - REST_POSE[ANKLE, 2] == pytest.approx(shown_m, abs=0.02)
+
+
 @pytest.mark.parametrize("floor", [FLOOR, None])
 def test_doubtful_feet_do_not_sink_even_where_no_floor_is_seen(floor):
     joints, confidence = still(90), np.tile(SURE, (90, 1))
