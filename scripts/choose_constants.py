@@ -102,10 +102,10 @@ def planted_wander(take):
 
 
 @contextmanager
-def recompiled(module, name, value, kernel):
-    """A kernel holds its constants from when it was compiled. This copy is not cached."""
-    copy = numba.njit(getattr(module, kernel).py_func, error_model="numpy")
-    with patch.object(module, name, value), patch.object(module, kernel, copy):
+def recompiled(module, name, value, *kernels):
+    """A kernel holds its constants from when it was compiled. These copies are not cached."""
+    copies = {k: numba.njit(getattr(module, k).py_func, error_model="numpy") for k in kernels}
+    with patch.multiple(module, **{name: value}, **copies):
         yield
 
 
@@ -175,7 +175,7 @@ def odds(folder):
 
     Of those over 25 cm off 70% have a confidence under 0.5, and of the right ones 85% have more.
     """
-    with recompiled(track, "ODDS", 1.0, "_states"):
+    with recompiled(track, "ODDS", 1.0, "_cautious", "_states"):
         results = [list(errors_and_confidence(clips)) for clips in (rooms(), videos(folder))]
 
     def margin(factor):

@@ -27,7 +27,9 @@ its standard errors. Otherwise a small or distant person would spin with the noi
 WALKING_M_S, WALKING_LOGIT = (0.3, 0.7), 2.0
 """People walk forwards: from the first speed this counts for the sides, and fully at the second."""
 ODDS = 0.35
-"""Scales each joint's odds, so that most badly wrong joints fall under `TRACKED_ABOVE`."""
+"""Scales a middling joint's odds, so that most badly wrong joints fall under `TRACKED_ABOVE`."""
+CALIBRATED_FROM = 0.9
+"""A higher confidence is left as the verifier gives it."""
 TRACKED_ABOVE, NOT_TRACKED_BELOW = 0.5, 0.1
 _NOT_TRACKED, _INFERRED, _TRACKED = map(int, JointState)
 _IS_SIDED = (np.arange(JOINT_COUNT) != MIRRORED_JOINTS).astype(np.float32)
@@ -147,6 +149,16 @@ def _walking_logit(joints: np.ndarray, velocity: np.ndarray, up: np.ndarray) -> 
 
 
 @kernel
+def _cautious(probability: float) -> float:
+    """Straight lines from 0, through a half at odds of `1 / ODDS`, to `CALIBRATED_FROM`."""
+    even = 1 / (1 + ODDS)
+    if probability < even:
+        return 0.5 * probability / even
+    share = (probability - even) / (CALIBRATED_FROM - even)
+    return min(0.5 + share * (CALIBRATED_FROM - 0.5), probability)
+
+
+@kernel
 def _states(
     joints: np.ndarray,
     confidence: np.ndarray,
@@ -161,7 +173,7 @@ def _states(
     states = np.full(JOINT_COUNT, _NOT_TRACKED, np.uint8)
     for joint in range(JOINT_COUNT):
         own = confidence[joint] * (1 - _IS_SIDED[joint] * sides_doubt)
-        confidence[joint] = ODDS * own / (ODDS * own + 1 - own)
+        confidence[joint] = _cautious(own)
         x, y, z = joints[joint, 0], joints[joint, 1], joints[joint, 2]
         in_view = z > 0 and 0 <= fx * x / z + cx < width and 0 <= fy * y / z + cy < height
         if in_view and confidence[joint] >= NOT_TRACKED_BELOW:
